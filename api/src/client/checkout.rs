@@ -1,0 +1,72 @@
+//! The checkout that a client runs in, and the project that it names.
+
+use std::path::{Path, PathBuf};
+
+use serde::Deserialize;
+
+use crate::{
+    ApiError,
+    home::{file_error, read_text, variable},
+};
+
+pub const PROJECT_FILE: &str = ".profclaw.toml";
+
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    start: PathBuf,
+    /// The top of the git work tree, or the starting folder outside one.
+    pub root: PathBuf,
+}
+
+/// Unknown keys are refused so that nobody believes the file can set a URL or a token.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct ProjectFile {
+    #[serde(alias = "Project", alias = "PROJECT")]
+    project: Option<String>,
+}
+
+impl Checkout {
+    pub fn containing(folder: &Path) -> Self {
+        let root = folder.ancestors().find(|candidate| candidate.join(".git").exists());
+        Self { start: folder.to_owned(), root: root.unwrap_or(folder).to_owned() }
+    }
+
+    /// `PROFCLAW_PROJECT`, else the nearest project file's. A linked worktree with no file of its
+    /// own uses its main work tree's.
+    pub fn project(&self) -> Result<Option<String>, ApiError> {
+        if let Some(project) = variable("PROFCLAW_PROJECT") {
+            return Ok(Some(project));
+        }
+        let main = self.main_work_tree();
+        let inside = self.start.ancestors().take_while(|folder| folder.starts_with(&self.root));
+        for folder in inside.chain(main.as_deref().unwrap_or(&self.root).ancestors()) {
+            let path = folder.join(PROJECT_FILE);
+            if let Some(text) = read_text(&path)? {
+                // The parser's full message quotes the line, which could hold a misplaced token.
+                let file: ProjectFile = toml::from_str(&text)
+                    .map_err(|error| file_error("read", &path, error.message()))?;
+                return Ok(file.project);
+            }
+        }
+        Ok(None)
+    }
+
+    /// The main work tree, if this is a linked one. See gitrepository-layout(5).
+    pub fn main_work_tree(&self) -> Option<PathBuf> {
+        let link = std::fs::read_to_string(self.root.join(".git")).ok()?;
+        let git_folder = self.root.join(link.strip_prefix("gitdir:")?.trim());
+        let common = std::fs::read_to_string(git_folder.join("commondir")).ok()?;
+        let common = git_folder.join(common.trim()).canonicalize().ok()?;
+        common.parent().map(Path::to_owned)
+    }
+
+    /// An absolute path inside the checkout as a relative one, and any other path unchanged.
+    pub fn relative(&self, path: &str) -> String {
+        match Path::new(path).strip_prefix(&self.root) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Ok(inside) => inside.to_string_lossy().into_owned(),
+            Err(_) => path.to_owned(),
+        }
+    }
+}

@@ -1,0 +1,230 @@
+//! The HTTP client that the bridge, the command line and the runner share.
+
+mod checkout;
+mod events;
+mod settings;
+
+use std::{
+    sync::{Arc, OnceLock},
+    time::{Duration, Instant},
+};
+
+pub use checkout::{Checkout, PROJECT_FILE};
+pub use events::EventStream;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use reqwest::{RequestBuilder, Response};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+pub use settings::{ApiUrl, admin_token, api_token, save_login};
+
+use crate::{
+    ApiError, ErrorCode, Input, Method, Operation, Repeat, Target, event::Source, headers, limits,
+    text::wire_name,
+};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
+const ANSWER_TIMEOUT: Duration = Duration::from_secs(30);
+const RETRY_PAUSE: Duration = Duration::from_millis(200);
+
+#[derive(Clone)]
+pub struct Client {
+    pub url: ApiUrl,
+    pub token: Option<String>,
+    pub source: Source,
+    /// The actor that events record.
+    pub agent: Option<String>,
+    pub session_id: Option<String>,
+    /// How long a call keeps trying while the server is away or busy.
+    pub patience: Duration,
+    /// Built at first use, so that a program that may never call starts fast.
+    http: Arc<OnceLock<Result<reqwest::Client, ApiError>>>,
+}
+
+impl Client {
+    pub fn new(url: ApiUrl, token: Option<String>, source: Source) -> Self {
+        let (agent, session_id, patience) = (None, None, Duration::ZERO);
+        Self { url, token, source, agent, session_id, patience, http: Arc::default() }
+    }
+
+    /// A client for `PROFCLAW_API_URL`, with the token that is set or saved for it.
+    pub fn from_environment(source: Source) -> Result<Self, ApiError> {
+        let url = ApiUrl::from_environment()?;
+        let token = api_token(&url)?;
+        Ok(Self::new(url, token, source))
+    }
+
+    pub async fn call<O: Operation>(
+        &self,
+        target: O::Target,
+        input: &O::Input,
+    ) -> Result<O::Output, ApiError> {
+        // Without retries a key would never be used again, and would only cost the server a row.
+        let needs_key = O::ROUTE.repeat == Repeat::Keyed && !self.patience.is_zero();
+        let key = needs_key.then(|| uuid::Uuid::new_v4().to_string());
+        self.call_with_key::<O>(target, input, key.as_deref()).await
+    }
+
+    /// Like [`call`](Self::call), under an idempotency key of the caller's choosing.
+    pub async fn call_with_key<O: Operation>(
+        &self,
+        target: O::Target,
+        input: &O::Input,
+        key: Option<&str>,
+    ) -> Result<O::Output, ApiError> {
+        input.check()?;
+        let timeout = ANSWER_TIMEOUT + Duration::from_secs(input.wait_seconds().into());
+        let mut first_failure = None;
+        loop {
+            let mut request = self.request_for::<O>(&target, input)?.timeout(timeout);
+            if let Some(key) = key {
+                request = request.header(headers::IDEMPOTENCY_KEY, key);
+            }
+            let (outcome, may_have_acted) = match request.send().await {
+                Ok(response) => {
+                    let outcome = self.read(response).await;
+                    let was_shed = matches!(&outcome, Err(e) if e.code == ErrorCode::Overloaded);
+                    (outcome, !was_shed)
+                }
+                Err(error) => (Err(self.unreachable(&error)), !error.is_connect()),
+            };
+            let may_repeat = !may_have_acted || O::ROUTE.repeat != Repeat::Unsafe;
+            match outcome {
+                Err(error) if error.code.is_transient() && may_repeat => {
+                    if first_failure.get_or_insert_with(Instant::now).elapsed() >= self.patience {
+                        return Err(error);
+                    }
+                    tokio::time::sleep(RETRY_PAUSE).await;
+                }
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// The request for an operation, for callers that stream its answer.
+    pub fn request_for<O: Operation>(
+        &self,
+        target: &O::Target,
+        input: &O::Input,
+    ) -> Result<RequestBuilder, ApiError> {
+        let route = O::ROUTE;
+        let request =
+            self.request(route.method, &route.path.replace("{id}", &target.to_segment()))?;
+        if !route.method.has_body() {
+            return Ok(request.query(&query_pairs(input)));
+        }
+        let body = serde_json::to_vec(input).expect("inputs serialise");
+        // A server that refuses a body unread may close the connection before its reason arrives.
+        if body.len() > limits::BODY_BYTES {
+            return Err(limits::body_too_large(limits::BODY_BYTES));
+        }
+        Ok(request.header("content-type", "application/json").body(body))
+    }
+
+    /// A request that says who is calling, for callers that bring their own body.
+    pub fn request(&self, method: Method, path: &str) -> Result<RequestBuilder, ApiError> {
+        let method = match method {
+            Method::Get => reqwest::Method::GET,
+            Method::Post => reqwest::Method::POST,
+            Method::Patch => reqwest::Method::PATCH,
+            Method::Delete => reqwest::Method::DELETE,
+        };
+        let http = self.http.get_or_init(|| self.build_http()).as_ref().map_err(Clone::clone)?;
+        let mut request = http
+            .request(method, format!("{}{path}", self.url))
+            .header(headers::SOURCE, wire_name(&self.source));
+        for (name, value) in [(headers::AGENT, &self.agent), (headers::SESSION, &self.session_id)] {
+            if let Some(value) = value {
+                request =
+                    request.header(name, utf8_percent_encode(value, NON_ALPHANUMERIC).to_string());
+            }
+        }
+        match &self.token {
+            Some(token) if !token.bytes().all(|byte| byte.is_ascii_graphic()) => {
+                Err(ApiError::new(
+                    ErrorCode::Unauthorized,
+                    "The API token holds characters that no token has. Copy it again.",
+                ))
+            }
+            Some(token) => Ok(request.bearer_auth(token)),
+            None => Ok(request),
+        }
+    }
+
+    /// Sends a request once. An answer that is not a success becomes its error.
+    pub async fn send(&self, request: RequestBuilder) -> Result<Response, ApiError> {
+        let response = request.send().await.map_err(|error| self.unreachable(&error))?;
+        self.successful(response).await
+    }
+
+    /// The JSON of a successful answer, or the error of any other.
+    pub async fn read<T: DeserializeOwned>(&self, response: Response) -> Result<T, ApiError> {
+        let response = self.successful(response).await?;
+        let status = response.status();
+        let body = response.bytes().await.map_err(|error| self.unreachable(&error))?;
+        serde_json::from_slice(&body).map_err(|_| self.foreign_answer(status))
+    }
+
+    async fn successful(&self, response: Response) -> Result<Response, ApiError> {
+        let status = response.status();
+        if status.is_success() {
+            return Ok(response);
+        }
+        Err(response.json().await.unwrap_or_else(|_| self.foreign_answer(status)))
+    }
+
+    fn build_http(&self) -> Result<reqwest::Client, ApiError> {
+        let mut builder = reqwest::Client::builder()
+            .connect_timeout(CONNECT_TIMEOUT)
+            // Shorter than the server's own, so that it never closes a connection as we reuse it.
+            .pool_idle_timeout(Duration::from_secs(20))
+            .redirect(reqwest::redirect::Policy::none());
+        if self.url.is_loopback() {
+            builder = builder.no_proxy();
+        }
+        if self.url.url().scheme() == "http" {
+            // Loading the system's roots takes longer than the call would.
+            builder = builder.tls_certs_only([]);
+        }
+        builder.build().map_err(|error| self.unreachable(&error))
+    }
+
+    pub fn unreachable(&self, error: &dyn std::error::Error) -> ApiError {
+        let mut cause = error;
+        while let Some(deeper) = cause.source() {
+            cause = deeper;
+        }
+        let message = format!(
+            "Cannot reach the profClaw server at {} ({cause}). Start it with `profclaw serve`, \
+             or set PROFCLAW_API_URL to where it runs.",
+            self.url
+        );
+        ApiError::new(ErrorCode::Unreachable, message)
+    }
+
+    /// Port 3000 is popular, and a proxy answers for a server that is away.
+    fn foreign_answer(&self, status: reqwest::StatusCode) -> ApiError {
+        let message = format!(
+            "{} answered {status}, but not as a profClaw server does. Start one with \
+             `profclaw serve`, or set PROFCLAW_API_URL to where it runs.",
+            self.url
+        );
+        ApiError::new(ErrorCode::Unreachable, message)
+    }
+}
+
+/// An input as a query string, where a list is joined by commas.
+fn query_pairs(input: &impl Input) -> Vec<(String, String)> {
+    fn plain(value: Value) -> String {
+        match value {
+            Value::String(text) => text,
+            Value::Array(items) => items.into_iter().map(plain).collect::<Vec<_>>().join(","),
+            Value::Null => String::new(),
+            other => other.to_string(),
+        }
+    }
+    let Ok(Value::Object(fields)) = serde_json::to_value(input) else {
+        return Vec::new();
+    };
+    let pairs = fields.into_iter().map(|(name, value)| (name, plain(value)));
+    pairs.filter(|(_, value)| !value.is_empty()).collect()
+}

@@ -1,0 +1,94 @@
+//! Where a client finds its server and its token.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use url::{Host, Url};
+
+use crate::{
+    ApiError,
+    home::{ADMIN_TOKEN_FILE, Home, SERVER_FILE, ServerRecord, variable},
+};
+
+const DEFAULT_URL: &str = "http://localhost:3000";
+const LOGINS_FILE: &str = "logins.json";
+
+/// A server's address, with any path prefix and no trailing slash.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ApiUrl(Url);
+
+impl ApiUrl {
+    pub fn from_environment() -> Result<Self, ApiError> {
+        let text = variable("PROFCLAW_API_URL");
+        Self::parse("PROFCLAW_API_URL", text.as_deref().unwrap_or(DEFAULT_URL))
+    }
+
+    /// `setting` names where `text` came from. The text itself may hold a secret, so no error does.
+    pub fn parse(setting: &str, text: &str) -> Result<Self, ApiError> {
+        let url = Url::parse(text.trim())
+            .ok()
+            .filter(|url| matches!(url.scheme(), "http" | "https"))
+            .ok_or_else(|| {
+                ApiError::invalid(setting, format!("must be a URL like {DEFAULT_URL}"))
+            })?;
+        let has_login = !url.username().is_empty() || url.password().is_some();
+        if has_login || url.query().is_some() || url.fragment().is_some() {
+            return Err(ApiError::invalid(setting, "must have no user name, query or fragment"));
+        }
+        Ok(Self(url))
+    }
+
+    pub fn as_str(&self) -> &str {
+        self.0.as_str().trim_end_matches('/')
+    }
+
+    pub fn url(&self) -> &Url {
+        &self.0
+    }
+
+    pub fn is_loopback(&self) -> bool {
+        match self.0.host() {
+            Some(Host::Domain(name)) => name == "localhost",
+            Some(Host::Ipv4(address)) => address.is_loopback(),
+            Some(Host::Ipv6(address)) => address.is_loopback(),
+            None => false,
+        }
+    }
+}
+
+impl std::fmt::Display for ApiUrl {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.as_str())
+    }
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Logins {
+    tokens: BTreeMap<String, String>,
+}
+
+/// `PROFCLAW_API_TOKEN`, else what `profclaw login` saved for this URL.
+pub fn api_token(url: &ApiUrl) -> Result<Option<String>, ApiError> {
+    if let Some(token) = variable("PROFCLAW_API_TOKEN") {
+        return Ok(Some(token.trim().to_owned()));
+    }
+    let Ok(home) = Home::locate() else {
+        return Ok(None);
+    };
+    Ok(home.read_json::<Logins>(LOGINS_FILE)?.tokens.remove(url.as_str()))
+}
+
+/// The home's admin token, if `url` is where that home's server said it listens.
+pub fn admin_token(home: &Home, url: &ApiUrl) -> Result<Option<String>, ApiError> {
+    let server: ServerRecord = home.read_json(SERVER_FILE)?;
+    if !server.urls.iter().any(|recorded| recorded == url.as_str()) {
+        return Ok(None);
+    }
+    Ok(home.read(ADMIN_TOKEN_FILE)?.map(|token| token.trim().to_owned()))
+}
+
+pub fn save_login(home: &Home, url: &ApiUrl, token: &str) -> Result<(), ApiError> {
+    let mut logins: Logins = home.read_json(LOGINS_FILE)?;
+    logins.tokens.insert(url.to_string(), token.to_owned());
+    home.write_json(LOGINS_FILE, &logins)
+}

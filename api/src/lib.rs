@@ -1,0 +1,25 @@
+//! What the profClaw server and its clients agree on: wire types, errors, the operation
+//! catalogue, and an HTTP client.
+//!
+//! The Rust items here are internal to profClaw and change without notice. The stable interfaces
+//! are its routes, tools, flags and settings.
+
+pub mod client;
+pub mod decode;
+mod envelope;
+mod error;
+pub mod event;
+pub mod home;
+mod id;
+pub mod limits;
+mod operation;
+pub mod operations;
+pub mod task;
+pub mod text;
+mod time;
+
+pub use envelope::Envelope;
+pub use error::{ApiError, ErrorCode, ErrorDetails};
+pub use id::{TaskId, TaskRef};
+pub use operation::{Empty, Input, Method, Operation, Repeat, Role, Route, Target, headers};
+pub use time::Timestamp;

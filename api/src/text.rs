@@ -1,0 +1,26 @@
+//! Small helpers for text that every interface shares.
+
+use std::borrow::Cow;
+
+use serde::{Serialize, de::DeserializeOwned, de::IntoDeserializer};
+
+/// At most `max_chars` characters of `text`, with an ellipsis added if some were cut.
+pub fn excerpt(text: &str, max_chars: usize) -> Cow<'_, str> {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}…", &text[..end]).into(),
+        None => text.into(),
+    }
+}
+
+/// The wire name of an enum's unit variant, such as `in_progress`.
+pub fn wire_name(variant: &impl Serialize) -> String {
+    match serde_json::to_value(variant) {
+        Ok(serde_json::Value::String(name)) => name,
+        _ => unreachable!("only unit variants have a wire name"),
+    }
+}
+
+/// The unit variant that has this wire name.
+pub fn from_wire_name<T: DeserializeOwned>(name: &str) -> Result<T, serde::de::value::Error> {
+    T::deserialize(name.into_deserializer())
+}

@@ -1,0 +1,3 @@
+//! Black-box tests of the real binaries, built as one program so that it links once.
+
+mod support;

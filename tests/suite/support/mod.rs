@@ -1,0 +1,26 @@
+//! What the tests share: scratch folders, a running server, and plain HTTP.
+
+mod rest;
+mod sandbox;
+mod server;
+
+use std::time::{Duration, Instant};
+
+pub(crate) use rest::{Reply, Rest};
+pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};
+pub(crate) use server::Server;
+
+/// How long a test waits for something that must happen. It bounds a hang; it measures nothing.
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
+
+/// Polls until `probe` finds something.
+pub(crate) async fn eventually<T>(what: &str, mut probe: impl AsyncFnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(found) = probe().await {
+            return found;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting until {what}");
+        tokio::time::sleep(Duration::from_millis(50)).await;
+    }
+}
