@@ -14,6 +14,7 @@ mod id;
 pub mod limits;
 mod operation;
 pub mod operations;
+pub mod proposal;
 pub mod task;
 pub mod text;
 mod time;
