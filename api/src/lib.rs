@@ -18,6 +18,7 @@ pub mod proposal;
 pub mod task;
 pub mod text;
 mod time;
+pub mod tools;
 
 pub use envelope::Envelope;
 pub use error::{ApiError, ErrorCode, ErrorDetails};

@@ -1,1 +1,54 @@
+//! `profclaw-mcp`: the stdio MCP server that connects one agent to the profClaw queue.
+//!
+//! The Rust items here are internal to profClaw and change without notice. The stable interfaces
+//! are its tools and settings.
 
+mod handler;
+mod selection;
+mod stdio;
+pub mod toolset;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+use tracing_subscriber::{EnvFilter, filter::LevelFilter};
+
+/// Connects an MCP client, such as Claude Code, to the profClaw queue over standard input and
+/// output. Run `profclaw init` in a checkout to set that up.
+///
+/// It takes its settings from the environment: PROFCLAW_API_URL, PROFCLAW_API_TOKEN,
+/// PROFCLAW_PROJECT, PROFCLAW_AGENT, PROFCLAW_TOOLS, PROFCLAW_LEASE_SECONDS,
+/// PROFCLAW_IDLE_SECONDS and PROFCLAW_BROWSER.
+#[derive(Parser)]
+#[command(name = "profclaw-mcp", version)]
+struct Arguments {}
+
+pub fn main() -> ExitCode {
+    Arguments::parse();
+    // Standard output belongs to the protocol.
+    let filter = EnvFilter::builder().with_default_directive(LevelFilter::WARN.into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter.from_env_lossy())
+        .with_writer(std::io::stderr)
+        .with_ansi(false)
+        .log_internal_errors(false)
+        .init();
+    match run() {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("profclaw-mcp: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run() -> Result<(), Box<dyn std::error::Error>> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let outcome = runtime.block_on(async {
+        let handler = handler::Handler::new(selection::toolsets()?);
+        stdio::serve(handler).await
+    });
+    // A plain drop would wait for the thread that is blocked reading standard input.
+    runtime.shutdown_background();
+    outcome
+}

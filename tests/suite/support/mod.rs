@@ -1,11 +1,13 @@
 //! What the tests share: scratch folders, a running server, and plain HTTP.
 
+mod bridge;
 mod rest;
 mod sandbox;
 mod server;
 
 use std::time::{Duration, Instant};
 
+pub(crate) use bridge::{Bridge, ToolReply};
 pub(crate) use rest::{Reply, Rest};
 pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};
 pub(crate) use server::Server;

@@ -1,0 +1,103 @@
+//! The MCP methods, dispatched to toolsets.
+
+use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
+
+use futures_util::{FutureExt, future::join_all};
+use profclaw_api::{ApiError, ErrorCode, decode, text::excerpt};
+use rmcp::{
+    ErrorData, RoleServer, ServerHandler,
+    model::{
+        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
+        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+    },
+    service::{RequestContext, SubscriptionContext},
+};
+use serde_json::Value;
+use tokio_util::sync::CancellationToken;
+
+use crate::toolset::{Call, Toolset, failure};
+
+/// Shutting down takes milliseconds. This bounds the wait for a server that never answers.
+const SHUTDOWN_LIMIT: Duration = Duration::from_secs(2);
+
+#[derive(Clone)]
+pub(crate) struct Handler {
+    toolsets: Arc<[Box<dyn Toolset>]>,
+    /// Cancelled at the end of input or on a signal. It ends every wait.
+    pub(crate) closing: CancellationToken,
+}
+
+impl Handler {
+    pub(crate) fn new(toolsets: Vec<Box<dyn Toolset>>) -> Self {
+        Self { toolsets: toolsets.into(), closing: CancellationToken::new() }
+    }
+
+    pub(crate) async fn shut_down(&self) {
+        self.closing.cancel();
+        let all = join_all(self.toolsets.iter().map(|toolset| toolset.shut_down()));
+        if tokio::time::timeout(SHUTDOWN_LIMIT, all).await.is_err() {
+            tracing::warn!("gave up on a clean exit; held tasks come back as their leases expire");
+        }
+    }
+
+    async fn find(&self, name: &str) -> Option<(&dyn Toolset, Tool)> {
+        for toolset in self.toolsets.iter() {
+            if let Some(tool) = toolset.tools().await.into_iter().find(|tool| tool.name == name) {
+                return Some((toolset.as_ref(), tool));
+            }
+        }
+        None
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
+        ServerConfig::new(capabilities.build())
+            .with_server_info(Implementation::new("profclaw", env!("CARGO_PKG_VERSION")))
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let lists = join_all(self.toolsets.iter().map(|toolset| toolset.tools())).await;
+        Ok(ListToolsResult::with_all_items(lists.concat()))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let name = request.name.into_owned();
+        let Some((toolset, tool)) = self.find(&name).await else {
+            let message = format!(
+                "There is no tool named {:?}. PROFCLAW_TOOLS chooses the toolsets on offer.",
+                excerpt(&name, 100)
+            );
+            return Err(ErrorData::invalid_params(message, None));
+        };
+        let mut arguments = Value::Object(request.arguments.unwrap_or_default());
+        decode::coerce(&mut arguments, &tool.schema_as_json_value());
+        let call = Call { name, arguments, context, closing: self.closing.clone() };
+        // Uncaught, a panic would leave the client waiting for ever.
+        let outcome =
+            AssertUnwindSafe(toolset.call(call)).catch_unwind().await.unwrap_or_else(|_| {
+                let message =
+                    "The bridge hit a bug of its own. Its standard error has the details.";
+                Err(ApiError::new(ErrorCode::Internal, message))
+            });
+        Ok(outcome.unwrap_or_else(failure).into())
+    }
+
+    fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(SubscriptionFilter::builder().tools_list_changed().build())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        self.closing.run_until_cancelled(subscription.cancelled()).await;
+        Ok(())
+    }
+}

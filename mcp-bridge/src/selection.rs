@@ -1,0 +1,24 @@
+//! Which toolsets this bridge serves.
+
+use profclaw_api::{ApiError, home::variable};
+
+use crate::toolset::Toolset;
+
+const SETTING: &str = "PROFCLAW_TOOLS";
+const DEFAULT: &str = "tasks,browser";
+const NAMES: [&str; 5] = ["tasks", "browser", "plugins", "servers", "all"];
+
+/// The toolsets that `PROFCLAW_TOOLS` names. Making one starts nothing and connects to nothing.
+pub(crate) fn toolsets() -> Result<Vec<Box<dyn Toolset>>, ApiError> {
+    let setting = variable(SETTING).as_deref().unwrap_or(DEFAULT).to_ascii_lowercase();
+    let names: Vec<_> = setting.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
+    if let Some(unknown) = names.iter().find(|name| !NAMES.contains(name)) {
+        let problem = format!("has no toolset {unknown:?}; choose from {}", NAMES.join(", "));
+        return Err(ApiError::invalid(SETTING, problem));
+    }
+    let wants = |name| names.contains(&name) || names.contains(&"all");
+
+    let mut toolsets: Vec<Box<dyn Toolset>> = Vec::new();
+    let _ = (wants("tasks"), &mut toolsets);
+    Ok(toolsets)
+}
