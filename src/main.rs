@@ -1,3 +1,31 @@
 //! `profclaw`: the server, and the command line that talks to it.
 
-fn main() {}
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand};
+
+/// A durable work queue for AI coding agents
+#[derive(Parser)]
+#[command(name = "profclaw", version)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    globals: profclaw_cli::Globals,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    #[command(flatten)]
+    Client(Box<profclaw_cli::Command>),
+}
+
+fn main() -> ExitCode {
+    let Arguments { command, globals } = match Arguments::try_parse() {
+        Ok(arguments) => arguments,
+        Err(error) => return profclaw_cli::explain_usage(&error),
+    };
+    match command {
+        Command::Client(command) => profclaw_cli::run(*command, globals, Arguments::command),
+    }
+}

@@ -1,6 +1,7 @@
 //! What the tests share: scratch folders, a running server, and plain HTTP.
 
 mod bridge;
+mod cli;
 mod rest;
 mod sandbox;
 mod server;
@@ -8,6 +9,7 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub(crate) use bridge::{Bridge, ToolReply};
+pub(crate) use cli::{Cli, Ran};
 pub(crate) use rest::{Reply, Rest};
 pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};
 pub(crate) use server::Server;

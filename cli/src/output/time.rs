@@ -1,0 +1,29 @@
+//! Times as a person reads them.
+
+use chrono::Local;
+use profclaw_api::Timestamp;
+
+/// `5m ago`, `in 2h`.
+pub(crate) fn relative(time: Timestamp) -> String {
+    let seconds = (time.millis() - Timestamp::now().millis()) / 1000;
+    match seconds {
+        0 => "now".to_owned(),
+        1.. => format!("in {}", span(seconds.unsigned_abs())),
+        _ => format!("{} ago", span(seconds.unsigned_abs())),
+    }
+}
+
+/// A length of time, rounded to one unit.
+pub(crate) fn span(seconds: u64) -> String {
+    match seconds {
+        0..100 => format!("{seconds}s"),
+        100..6000 => format!("{}m", (seconds + 30) / 60),
+        6000..172_800 => format!("{}h", (seconds + 1800) / 3600),
+        _ => format!("{}d", (seconds + 43_200) / 86_400),
+    }
+}
+
+/// The local date and time.
+pub(crate) fn local(time: Timestamp) -> String {
+    time.to_utc().with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
+}
