@@ -2,6 +2,8 @@
 
 mod bridge;
 mod cli;
+mod claude;
+mod model;
 mod rest;
 mod sandbox;
 mod server;
@@ -10,6 +12,8 @@ use std::time::{Duration, Instant};
 
 pub(crate) use bridge::{Bridge, ToolReply};
 pub(crate) use cli::{Cli, Ran};
+pub(crate) use claude::{installed_tool, passed_offline};
+pub(crate) use model::{Conversation, Model, Step};
 pub(crate) use rest::{Reply, Rest};
 pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};
 pub(crate) use server::Server;
