@@ -7,29 +7,35 @@ use profclaw_api::{ApiError, ErrorCode, decode, text::excerpt};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
     model::{
-        CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult,
-        PaginatedRequestParams, ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
+        CallToolRequestParams, CallToolResponse, GetPromptRequestParams, GetPromptResponse,
+        Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
+        ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
     service::{RequestContext, SubscriptionContext},
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
-use crate::toolset::{Call, Toolset, failure};
+use crate::{
+    session::Session,
+    tasks,
+    toolset::{Call, Toolset, failure},
+};
 
 /// Shutting down takes milliseconds. This bounds the wait for a server that never answers.
 const SHUTDOWN_LIMIT: Duration = Duration::from_secs(2);
 
 #[derive(Clone)]
 pub(crate) struct Handler {
+    session: Arc<Session>,
     toolsets: Arc<[Box<dyn Toolset>]>,
     /// Cancelled at the end of input or on a signal. It ends every wait.
     pub(crate) closing: CancellationToken,
 }
 
 impl Handler {
-    pub(crate) fn new(toolsets: Vec<Box<dyn Toolset>>) -> Self {
-        Self { toolsets: toolsets.into(), closing: CancellationToken::new() }
+    pub(crate) fn new(session: Arc<Session>, toolsets: Vec<Box<dyn Toolset>>) -> Self {
+        Self { session, toolsets: toolsets.into(), closing: CancellationToken::new() }
     }
 
     pub(crate) async fn shut_down(&self) {
@@ -42,7 +48,8 @@ impl Handler {
 
     async fn find(&self, name: &str) -> Option<(&dyn Toolset, Tool)> {
         for toolset in self.toolsets.iter() {
-            if let Some(tool) = toolset.tools().await.into_iter().find(|tool| tool.name == name) {
+            let listed = toolset.tools().await.into_iter().find(|tool| tool.name == name);
+            if let Some(tool) = listed.or_else(|| toolset.unlisted_tool(name)) {
                 return Some((toolset.as_ref(), tool));
             }
         }
@@ -53,8 +60,10 @@ impl Handler {
 impl ServerHandler for Handler {
     fn get_info(&self) -> ServerConfig {
         let capabilities = ServerCapabilities::builder().enable_tools().enable_tool_list_changed();
-        ServerConfig::new(capabilities.build())
-            .with_server_info(Implementation::new("profclaw", env!("CARGO_PKG_VERSION")))
+        let mut config = ServerConfig::new(capabilities.enable_prompts().build())
+            .with_server_info(Implementation::new("profclaw", env!("CARGO_PKG_VERSION")));
+        config.instructions = self.toolsets.iter().find_map(|toolset| toolset.instructions());
+        config
     }
 
     async fn list_tools(
@@ -71,6 +80,7 @@ impl ServerHandler for Handler {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
+        self.session.touch(context.client_info().map(|client| client.name).as_deref());
         let name = request.name.into_owned();
         let Some((toolset, tool)) = self.find(&name).await else {
             let message = format!(
@@ -90,6 +100,22 @@ impl ServerHandler for Handler {
                 Err(ApiError::new(ErrorCode::Internal, message))
             });
         Ok(outcome.unwrap_or_else(failure).into())
+    }
+
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(tasks::prompts()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        tasks::prompt(&request.name, &request.arguments.unwrap_or_default()).map(Into::into)
     }
 
     fn accepted_subscription_filter(&self, _: &SubscriptionFilter) -> Option<SubscriptionFilter> {

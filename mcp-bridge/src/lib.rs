@@ -3,12 +3,18 @@
 //! The Rust items here are internal to profClaw and change without notice. The stable interfaces
 //! are its tools and settings.
 
+mod bound;
 mod handler;
+mod hooks;
+mod leases;
+mod runner;
 mod selection;
+mod session;
 mod stdio;
+mod tasks;
 pub mod toolset;
 
-use std::process::ExitCode;
+use std::{process::ExitCode, sync::Arc};
 
 use clap::Parser;
 use tracing_subscriber::{EnvFilter, filter::LevelFilter};
@@ -45,8 +51,9 @@ pub fn main() -> ExitCode {
 fn run() -> Result<(), Box<dyn std::error::Error>> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(async {
-        let handler = handler::Handler::new(selection::toolsets()?);
-        stdio::serve(handler).await
+        let session = Arc::new(session::Session::from_environment()?);
+        let toolsets = selection::toolsets(&session)?;
+        stdio::serve(handler::Handler::new(session, toolsets)).await
     });
     // A plain drop would wait for the thread that is blocked reading standard input.
     runtime.shutdown_background();

@@ -1,15 +1,17 @@
 //! Which toolsets this bridge serves.
 
+use std::sync::Arc;
+
 use profclaw_api::{ApiError, home::variable};
 
-use crate::toolset::Toolset;
+use crate::{session::Session, tasks::Tasks, toolset::Toolset};
 
 const SETTING: &str = "PROFCLAW_TOOLS";
 const DEFAULT: &str = "tasks,browser";
 const NAMES: [&str; 5] = ["tasks", "browser", "plugins", "servers", "all"];
 
 /// The toolsets that `PROFCLAW_TOOLS` names. Making one starts nothing and connects to nothing.
-pub(crate) fn toolsets() -> Result<Vec<Box<dyn Toolset>>, ApiError> {
+pub(crate) fn toolsets(session: &Arc<Session>) -> Result<Vec<Box<dyn Toolset>>, ApiError> {
     let setting = variable(SETTING).as_deref().unwrap_or(DEFAULT).to_ascii_lowercase();
     let names: Vec<_> = setting.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
     if let Some(unknown) = names.iter().find(|name| !NAMES.contains(name)) {
@@ -19,6 +21,8 @@ pub(crate) fn toolsets() -> Result<Vec<Box<dyn Toolset>>, ApiError> {
     let wants = |name| names.contains(&name) || names.contains(&"all");
 
     let mut toolsets: Vec<Box<dyn Toolset>> = Vec::new();
-    let _ = (wants("tasks"), &mut toolsets);
+    if wants("tasks") {
+        toolsets.push(Box::new(Tasks::start(session.clone())?));
+    }
     Ok(toolsets)
 }

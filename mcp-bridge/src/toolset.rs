@@ -1,8 +1,10 @@
 //! What the bridge asks of a group of tools, and what it gives one.
 
+use std::time::Duration;
+
 use futures_util::future::BoxFuture;
 use profclaw_api::{
-    ApiError, Envelope, decode,
+    ApiError, Envelope, ErrorCode, decode,
     tools::{Declaration, Effect},
 };
 use rmcp::{
@@ -14,9 +16,23 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
+use crate::bound;
+
+const PROGRESS_SECONDS: u32 = 5;
+
 pub trait Toolset: Send + Sync {
     /// Asked for at every call as well as every listing, so it must be cheap.
     fn tools(&self) -> BoxFuture<'_, Vec<Tool>>;
+
+    /// A tool that programs may call, and that the model is not shown.
+    fn unlisted_tool(&self, _name: &str) -> Option<Tool> {
+        None
+    }
+
+    /// What the model is told before it sees any tool.
+    fn instructions(&self) -> Option<String> {
+        None
+    }
 
     /// Runs one of [`Self::tools`]. Calls run concurrently, on one thread, and none is dropped
     /// half-way: one that waits should also wait for [`Call::interrupted`]. An error reaches the
@@ -47,8 +63,31 @@ impl Call {
         self.closing.run_until_cancelled(self.context.ct.cancelled()).await;
     }
 
+    /// Awaits something that may take up to `seconds`, with progress meanwhile. If the call is
+    /// interrupted, it is dropped.
+    pub(crate) async fn wait<T>(
+        &self,
+        seconds: u32,
+        message: &str,
+        awaited: impl Future<Output = Result<T, ApiError>>,
+    ) -> Result<T, ApiError> {
+        let progress = async {
+            for waited in (0..).step_by(PROGRESS_SECONDS as usize) {
+                self.notify_progress(waited, seconds.max(waited), message).await;
+                tokio::time::sleep(Duration::from_secs(PROGRESS_SECONDS.into())).await;
+            }
+        };
+        tokio::select! {
+            biased;
+            outcome = awaited => return outcome,
+            () = self.interrupted() => {}
+            () = progress => {}
+        }
+        Err(ApiError::new(ErrorCode::Unavailable, "The wait was interrupted."))
+    }
+
     /// Tells a client that asked for progress that the call is still alive.
-    pub async fn notify_progress(&self, done: u32, total: u32, message: &str) {
+    async fn notify_progress(&self, done: u32, total: u32, message: &str) {
         if let Some(token) = self.context.meta.get_progress_token() {
             let progress = ProgressNotificationParam::new(token, done.into())
                 .with_total(total.into())
@@ -72,6 +111,7 @@ pub fn declared(declarations: &[Declaration]) -> Vec<Tool> {
 
 pub(crate) fn failure(error: ApiError) -> CallToolResult {
     let envelope = Envelope::<()>::from(Err(error));
-    let text = serde_json::to_string(&envelope).expect("an envelope serialises");
-    CallToolResult::error(vec![ContentBlock::text(text)])
+    let mut envelope = serde_json::to_value(envelope).expect("an envelope serialises");
+    bound::shorten(&mut envelope);
+    CallToolResult::error(vec![ContentBlock::text(envelope.to_string())])
 }

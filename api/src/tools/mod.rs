@@ -3,6 +3,9 @@
 //! A tool's schema is written here rather than derived from its route's: it holds no lease token,
 //! costs a model few tokens, and keeps to the keywords that every client accepts.
 
+pub mod hook;
+pub mod tasks;
+
 use serde_json::{Map, Value, json};
 
 /// No text in a tool's reply is longer than this.

@@ -1,0 +1,62 @@
+//! Asking a person, and leaving word for the next agent.
+
+use profclaw_api::{
+    ApiError, Input,
+    operations::{
+        people::{AnswerWait, AskQuestion, GetQuestion, NewQuestion},
+        tasks::{AddNote, NewNote},
+    },
+};
+
+use super::{
+    Tasks,
+    arguments::Arguments,
+    replies::{Receipt, Reply},
+};
+use crate::{session::lock, toolset::Call};
+
+/// Under the minute after which the official clients give up on a call.
+const DEFAULT_WAIT_SECONDS: u32 = 45;
+
+impl Tasks {
+    pub(super) async fn ask_human(&self, call: &Call) -> Result<Reply, ApiError> {
+        let mut arguments = Arguments::of(call)?;
+        let named = arguments.task_id()?;
+        let seconds = arguments.take("waitSeconds")?.unwrap_or(DEFAULT_WAIT_SECONDS);
+        let wait = AnswerWait { wait_seconds: Some(seconds) };
+        wait.check()?;
+        let input: NewQuestion = arguments.rest()?;
+        let task = self.leases.book().resolve(named)?;
+
+        // Asking the same again waits longer, and does not page anyone twice.
+        let key = (task, input.question.clone());
+        let asked = lock(&self.open_questions).get(&key).copied();
+        let id = match asked {
+            Some(id) => id,
+            None => self.leases.report::<AskQuestion>(task, input).await?.question.id,
+        };
+        lock(&self.open_questions).insert(key.clone(), id);
+
+        let client = self.session.client()?;
+        let answering = client.call::<GetQuestion>(id, &wait);
+        let reply = call.wait(seconds, "Waiting for an answer", answering).await?;
+        let notice = match (&reply.question.answer, reply.question.closed_at) {
+            (Some(_), _) => None,
+            (None, Some(_)) => Some("The task has ended, so nobody will answer. Stop work on it."),
+            (None, None) => Some(
+                "No answer yet. Ask the same question again to wait longer, or call release_task \
+                 to park the task and take another; the answer then queues it again.",
+            ),
+        };
+        if reply.question.closed_at.is_some() {
+            lock(&self.open_questions).remove(&key);
+        }
+        Ok(Reply::new(reply).notice(notice).if_cut("get_task has it under `context.answers`."))
+    }
+
+    pub(super) async fn add_note(&self, call: &Call) -> Result<Reply, ApiError> {
+        let (id, note): (_, NewNote) = self.on_task(call)?;
+        let reply = self.session.client()?.call::<AddNote>(id, &note).await?;
+        Ok(Reply::task(Receipt::of(&reply.task)))
+    }
+}

@@ -1,0 +1,137 @@
+//! What the task tools answer: the routes' replies, trimmed to what a model can use.
+
+use profclaw_api::{
+    Envelope, TaskId,
+    task::{Lease, Priority, Status, TaskSummary, WaitingOn},
+    text::excerpt,
+};
+use rmcp::model::{CallToolResult, ContentBlock};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::bound::{self, Cut};
+
+const READ_FIELD: &str =
+    "Call get_task with the task's id and a `field` and `offset` from this list for the rest.";
+
+pub(super) struct Reply {
+    data: Value,
+    notice: Option<String>,
+    way_to_the_rest: &'static str,
+}
+
+#[derive(Serialize)]
+struct Data {
+    #[serde(flatten)]
+    data: Value,
+    /// What the model should do next, where the data alone might mislead it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    notice: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cut: Option<Cuts>,
+}
+
+#[derive(Serialize)]
+struct Cuts {
+    fields: Vec<Cut>,
+    rest: &'static str,
+}
+
+impl Reply {
+    pub(super) fn new(data: impl Serialize) -> Self {
+        let data = serde_json::to_value(data).expect("replies serialise");
+        Self { data, notice: None, way_to_the_rest: READ_FIELD }
+    }
+
+    /// A reply of the shape `{task}`.
+    pub(super) fn task(task: impl Serialize) -> Self {
+        #[derive(Serialize)]
+        struct About<T> {
+            task: T,
+        }
+        Self::new(About { task })
+    }
+
+    pub(super) fn notice(self, notice: Option<impl Into<String>>) -> Self {
+        Self { notice: notice.map(Into::into), ..self }
+    }
+
+    pub(super) fn if_cut(self, way_to_the_rest: &'static str) -> Self {
+        Self { way_to_the_rest, ..self }
+    }
+
+    pub(super) fn into_result(self) -> CallToolResult {
+        let Self { mut data, notice, way_to_the_rest: rest } = self;
+        let fields = bound::shorten(&mut data);
+        let cut = (!fields.is_empty()).then_some(Cuts { fields, rest });
+        let envelope = Envelope::from(Ok(Data { data, notice, cut }));
+        let text = serde_json::to_string(&envelope).expect("an envelope serialises");
+        CallToolResult::success(vec![ContentBlock::text(text)])
+    }
+}
+
+/// Where a task stands after a report.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Receipt {
+    id: TaskId,
+    status: Status,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waiting_on: Option<WaitingOn>,
+    progress: u8,
+}
+
+impl Receipt {
+    pub(super) fn of(task: &TaskSummary) -> Self {
+        Self {
+            id: task.id,
+            status: task.status,
+            waiting_on: task.waiting_on,
+            progress: task.progress,
+        }
+    }
+}
+
+/// A task as a row of a list.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Row {
+    #[serde(flatten)]
+    receipt: Receipt,
+    title: String,
+    project: String,
+    priority: Priority,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    labels: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    depends_on: Vec<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_id: Option<TaskId>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    assigned_agent: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    lease: Option<Lease>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    message: Option<String>,
+}
+
+impl Row {
+    pub(super) fn of(task: TaskSummary) -> Self {
+        Self {
+            receipt: Receipt::of(&task),
+            title: task.title,
+            project: task.project,
+            priority: task.priority,
+            labels: task.labels,
+            depends_on: task.depends_on,
+            parent_id: task.parent_id,
+            assigned_agent: task.assigned_agent,
+            lease: task.lease,
+            message: task.message.map(|message| excerpt(&message, 200).into_owned()),
+        }
+    }
+
+    pub(super) fn id(&self) -> TaskId {
+        self.receipt.id
+    }
+}
