@@ -5,6 +5,7 @@
 mod commands;
 mod context;
 mod output;
+mod runner;
 mod values;
 
 use std::process::ExitCode;

@@ -1,0 +1,180 @@
+//! `profclaw work`: agents work through the queue, and only checked work lands.
+//!
+//! `dispatch` claims tasks. For each, `holding` keeps the lease while `attempt` runs the agent in a
+//! worktree and `landing` merges and checks its work. `journal` and `recovery` carry that across a
+//! crash.
+
+mod agent;
+mod args;
+mod attempt;
+mod dispatch;
+mod display;
+mod gate;
+mod git;
+mod holding;
+mod journal;
+mod landing;
+mod lease;
+mod log;
+mod process;
+mod prompt;
+mod recovery;
+mod relay;
+mod repository;
+mod summary;
+mod supervisor;
+mod transcript;
+mod verdict;
+mod worktree;
+
+use std::{
+    io,
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use agent::Agent;
+pub(crate) use args::Args;
+use dispatch::Dispatcher;
+use display::Screen;
+use gate::Gate;
+use journal::Journal;
+use process::Launcher;
+use profclaw_api::{
+    ApiError, Empty, ErrorCode,
+    client::Client,
+    event::Source,
+    home::{Home, variable},
+    operations::{status::GetHealth, work::Claim},
+};
+use repository::{INTEGRATION, Repository};
+use summary::Summary;
+pub(crate) use supervisor::Supervisor;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use crate::Context;
+
+/// Not the user's name: approved work is kept for the agent that made it, and only a runner can
+/// land it.
+const DEFAULT_NAME: &str = "runner";
+
+/// What every attempt shares.
+struct Runner {
+    args: Args,
+    agent: Agent,
+    client: Client,
+    repository: Repository,
+    journal: Journal,
+    launcher: Launcher,
+    screen: Screen,
+    gate: Mutex<Gate>,
+    /// Cancelled to claim nothing more.
+    drain: CancellationToken,
+    /// Cancelled to end the attempts too.
+    stop: CancellationToken,
+}
+
+impl Args {
+    pub(crate) async fn run(self, context: &Context) -> Result<(), ApiError> {
+        let runner = Arc::new(Runner::prepare(self, context).await?);
+        let project = context.current_project(&runner.client).await?;
+        runner.obey_signals().map_err(cannot_start)?;
+        runner.introduce(&project).await?;
+
+        let mut summary = Summary::default();
+        runner.recover().await?.into_iter().for_each(|outcome| summary.add(outcome));
+        runner.repository.check_ownership().await?;
+        let claim = Claim {
+            agent: runner.client.agent.clone(),
+            session_id: runner.client.session_id.clone(),
+            folder: Some(context.checkout.root.to_string_lossy().into_owned()),
+            project: Some(project),
+            lease_seconds: Some(lease::LEASE_SECONDS),
+            ..Claim::default()
+        };
+        let summary = Dispatcher::new(runner.clone(), claim, summary).run().await;
+
+        let failure = runner.gate().halt.take().or_else(|| summary.failure());
+        // `--json` prints one envelope, which is the failure's if there is one.
+        if failure.is_none() || !context.flags.json {
+            context.print(&summary, |page| summary.render(page))?;
+        }
+        failure.map_or(Ok(()), Err)
+    }
+}
+
+impl Runner {
+    async fn prepare(args: Args, context: &Context) -> Result<Self, ApiError> {
+        let program = std::env::current_exe().map_err(cannot_start)?;
+        let agent = Agent::choose(&args, &program)?;
+        let mut client = Client::from_environment(Source::Runner)?;
+        let name = context.flags.agent.clone().or_else(|| variable("PROFCLAW_AGENT"));
+        client.agent = Some(name.unwrap_or_else(|| DEFAULT_NAME.to_owned()));
+        client.session_id = Some(format!("runner-{}", uuid::Uuid::new_v4().simple()));
+        // Later the runner waits for its server. Now there is a person to tell.
+        client.call::<GetHealth>((), &Empty {}).await?;
+
+        let repository = Repository::take_over(&context.checkout.root).await?;
+        let stop = CancellationToken::new();
+        Ok(Self {
+            launcher: Launcher { program, time_limit: args.timeout },
+            journal: Journal::open(&repository.state, &Home::locate()?)?,
+            screen: Screen::default(),
+            gate: Mutex::default(),
+            drain: stop.child_token(),
+            args,
+            agent,
+            client,
+            repository,
+            stop,
+        })
+    }
+
+    fn gate(&self) -> MutexGuard<'_, Gate> {
+        self.gate.lock().unwrap()
+    }
+
+    /// SIGHUP is left alone, so that `nohup` works.
+    fn obey_signals(&self) -> io::Result<()> {
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut terminate = signal(SignalKind::terminate())?;
+        let (drain, stop, screen) = (self.drain.clone(), self.stop.clone(), self.screen.clone());
+        tokio::spawn(async move {
+            let interrupted_twice = async {
+                interrupt.recv().await;
+                drain.cancel();
+                screen.announce("Finishing the running tasks. Press Ctrl-C again to stop them.");
+                interrupt.recv().await
+            };
+            tokio::select! {
+                _ = interrupted_twice => {}
+                _ = terminate.recv() => {}
+            }
+            stop.cancel();
+            screen.announce("Stopping the agents and releasing their tasks.");
+        });
+        Ok(())
+    }
+
+    async fn introduce(&self, project: &str) -> Result<(), ApiError> {
+        let check = self.args.verify.as_deref().unwrap_or("none, so work lands unchecked");
+        self.screen.announce(format_args!(
+            "Working on project {project}, onto {INTEGRATION}\nAgent: {}\nCheck: {check}\nLogs:  {}",
+            self.agent.description,
+            self.journal.logs.display()
+        ));
+        let git = &self.repository.git;
+        if let Some(head) = git.resolve("HEAD").await?
+            && !git.contains(&self.repository.tip(), &head).await?
+        {
+            self.screen.announce(format_args!(
+                "HEAD has commits that {INTEGRATION} lacks, so the agents will not see them."
+            ));
+        }
+        Ok(())
+    }
+}
+
+fn cannot_start(error: io::Error) -> ApiError {
+    ApiError::new(ErrorCode::Internal, format!("Cannot start the runner: {error}"))
+}

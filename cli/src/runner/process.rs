@@ -1,0 +1,105 @@
+//! Running a setup, an agent or a check under a supervisor and a time limit.
+
+use std::{
+    ffi::OsString,
+    io,
+    path::{Path, PathBuf},
+    pin::pin,
+    process::Stdio,
+    time::Duration,
+};
+
+use profclaw_api::{ApiError, home::file_error};
+use tokio::{
+    io::{AsyncBufReadExt, AsyncReadExt, BufReader},
+    process::{ChildStdout, Command},
+};
+use tokio_util::sync::CancellationToken;
+
+use super::{git::LOCATION_VARIABLES, log::Log};
+
+const SECRET_VARIABLES: [&str; 3] =
+    ["PROFCLAW_API_TOKEN", "PROFCLAW_ADMIN_TOKEN", "PROFCLAW_DATABASE_URL"];
+/// A longer line is handed on in pieces.
+const LINE_BYTES: u64 = 4 << 20;
+/// How long to go on reading once the supervisor has gone, should something still hold the pipe.
+const LAST_WORDS: Duration = Duration::from_secs(2);
+
+pub(super) struct Launcher {
+    /// This program, which is also the supervisor.
+    pub(super) program: PathBuf,
+    pub(super) time_limit: Duration,
+}
+
+pub(super) struct Job<'a> {
+    pub(super) command: &'a [OsString],
+    pub(super) folder: &'a Path,
+    pub(super) input: &'a Path,
+    pub(super) variables: Vec<(&'static str, OsString)>,
+    pub(super) log: &'a Log,
+    pub(super) cancel: &'a CancellationToken,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Exit {
+    Status(i32),
+    TimedOut,
+    Cancelled,
+}
+
+impl Launcher {
+    /// Returns once the job's whole process tree has ended. `on_line` sees its standard output.
+    pub(super) async fn run(
+        &self,
+        job: Job<'_>,
+        on_line: impl FnMut(&str),
+    ) -> Result<Exit, ApiError> {
+        if job.cancel.is_cancelled() {
+            return Ok(Exit::Cancelled);
+        }
+        let ran = self.supervise(job, on_line).await;
+        ran.map_err(|error| file_error("run", &self.program, error))
+    }
+
+    async fn supervise(&self, job: Job<'_>, on_line: impl FnMut(&str)) -> io::Result<Exit> {
+        let mut command = Command::new(&self.program);
+        command.arg("supervise").arg(job.input).arg("--").args(job.command);
+        for name in SECRET_VARIABLES.iter().chain(&LOCATION_VARIABLES) {
+            command.env_remove(name);
+        }
+        command.envs(job.variables).env("PWD", job.folder).current_dir(job.folder);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(job.log.share()?);
+        let mut supervisor = command.spawn()?;
+        let lifeline = supervisor.stdin.take();
+        let stdout = supervisor.stdout.take().expect("it is piped");
+
+        let mut reading = pin!(copy_lines(stdout, job.log, on_line));
+        let mut ending = pin!(async {
+            let exit = tokio::select! {
+                status = supervisor.wait() => Exit::Status(status?.code().unwrap_or(-1)),
+                () = job.cancel.cancelled() => Exit::Cancelled,
+                () = tokio::time::sleep(self.time_limit) => Exit::TimedOut,
+            };
+            drop(lifeline);
+            supervisor.wait().await?;
+            Ok(exit)
+        });
+        tokio::select! {
+            () = &mut reading => ending.await,
+            exit = &mut ending => {
+                let _ = tokio::time::timeout(LAST_WORDS, reading).await;
+                exit
+            }
+        }
+    }
+}
+
+async fn copy_lines(stdout: ChildStdout, log: &Log, mut on_line: impl FnMut(&str)) {
+    let mut reader = BufReader::new(stdout);
+    let mut line = Vec::new();
+    while let Ok(1..) = (&mut reader).take(LINE_BYTES).read_until(b'\n', &mut line).await {
+        log.write(&line);
+        on_line(&String::from_utf8_lossy(&line));
+        line.clear();
+    }
+}
