@@ -16,6 +16,8 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the server: the HTTP API, and the board at /
+    Serve(profclaw_server::ServeArgs),
     #[command(flatten)]
     Client(Box<profclaw_cli::Command>),
 }
@@ -26,6 +28,7 @@ fn main() -> ExitCode {
         Err(error) => return profclaw_cli::explain_usage(&error),
     };
     match command {
+        Command::Serve(args) => profclaw_server::serve(args),
         Command::Client(command) => profclaw_cli::run(*command, globals, Arguments::command),
     }
 }

@@ -1,1 +1,10 @@
+//! The database schema of profClaw, as numbered SQL for each engine.
+//!
+//! A database's version is the number of these scripts that it has run. A released script is
+//! never edited. The Rust items here are internal to profClaw.
 
+pub const LIBSQL: &[&str] = &[
+    include_str!("../libsql/0001_queue.sql"),
+    include_str!("../libsql/0002_access.sql"),
+    include_str!("../libsql/0003_search.sql"),
+];

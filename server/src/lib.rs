@@ -1,1 +1,18 @@
+//! The profClaw server: the queue's rules, its store, and the HTTP API.
+//!
+//! The Rust items here are internal to profClaw and change without notice.
 
+mod access;
+mod app;
+mod call;
+mod config;
+mod error;
+mod http;
+mod lifecycle;
+mod queue;
+mod serve;
+mod store;
+mod wakeups;
+
+pub use config::ServeArgs;
+pub use serve::serve;

@@ -1,0 +1,97 @@
+//! Telling from a request who sent it.
+
+use std::net::{IpAddr, SocketAddr};
+
+use axum::http::{HeaderMap, header, request::Parts, uri::Authority};
+use percent_encoding::percent_decode;
+use profclaw_api::{
+    ApiError, ErrorCode, Role, client::ApiUrl, event::Source, headers, limits, text::from_wire_name,
+};
+
+use super::{Caller, Credential, tokens};
+use crate::{app::App, error::Result};
+
+const PROXY_HEADERS: [&str; 4] = ["forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip"];
+
+pub(crate) struct Policy {
+    /// The `local` mode.
+    pub(crate) trusts_loopback: bool,
+    pub(crate) admin_token_hash: String,
+    pub(crate) own_origins: Vec<String>,
+    pub(crate) public_url: Option<ApiUrl>,
+}
+
+/// The other end of the connection.
+#[derive(Clone, Copy)]
+pub(crate) struct Peer(pub(crate) SocketAddr);
+
+impl Policy {
+    /// Keeps web pages out. A page on another origin can send a request without being able to
+    /// read the answer, and can point its own host name at this machine to read it too.
+    pub(crate) fn check_site(&self, headers: &HeaderMap) -> Result<(), ApiError> {
+        let host = headers.get(header::HOST).map(|host| host.to_str().unwrap_or_default());
+        if self.trusts_loopback && !host.is_none_or(is_loopback_host) {
+            let message = "The Host header is not a loopback address. To serve other names, set \
+                           PROFCLAW_PUBLIC_URL or PROFCLAW_AUTH=required.";
+            return Err(ApiError::new(ErrorCode::Forbidden, message).at_field("Host"));
+        }
+        let Some(origin) = headers.get(header::ORIGIN) else { return Ok(()) };
+        let public = self.public_url.as_ref().map(|url| url.url().origin().ascii_serialization());
+        let addressed = host.map(|host| format!("http://{host}"));
+        if self.own_origins.iter().chain(&public).chain(&addressed).any(|own| origin == own) {
+            return Ok(());
+        }
+        let message = "Requests from another web origin are refused. Behind a proxy, set \
+                       PROFCLAW_PUBLIC_URL to the address that people open.";
+        Err(ApiError::new(ErrorCode::Forbidden, message).at_field("Origin"))
+    }
+
+    fn is_local(&self, request: &Parts) -> bool {
+        let peer = request.extensions.get::<Peer>();
+        self.trusts_loopback
+            && peer.is_some_and(|Peer(address)| address.ip().to_canonical().is_loopback())
+            && !PROXY_HEADERS.iter().any(|name| request.headers.contains_key(*name))
+    }
+}
+
+fn is_loopback_host(host: &str) -> bool {
+    host.parse::<Authority>().is_ok_and(|authority| {
+        let name = authority.host().trim_matches(['[', ']']);
+        name.eq_ignore_ascii_case("localhost")
+            || name.parse().is_ok_and(|ip: IpAddr| ip.is_loopback())
+    })
+}
+
+pub(crate) async fn authenticate(app: &App, request: &Parts) -> Result<Caller> {
+    let mut caller = match bearer_token(&request.headers)? {
+        Some(secret) => tokens::identify(app, secret).await?,
+        None if app.policy.is_local(request) => Caller::new(Credential::Local, Role::Operator),
+        None => return Err(token_needed().into()),
+    };
+    caller.agent = named(&request.headers, headers::AGENT)?;
+    caller.session_id = named(&request.headers, headers::SESSION)?;
+    let source = request.headers.get(headers::SOURCE).and_then(|value| value.to_str().ok());
+    let source = source.and_then(|name| from_wire_name(name).ok());
+    caller.source = source.filter(|source| *source != Source::System).unwrap_or_default();
+    Ok(caller)
+}
+
+fn bearer_token(headers: &HeaderMap) -> Result<Option<&str>, ApiError> {
+    let Some(value) = headers.get(header::AUTHORIZATION) else { return Ok(None) };
+    match value.to_str().ok().and_then(|value| value.split_once(' ')) {
+        Some((scheme, secret)) if scheme.eq_ignore_ascii_case("bearer") => Ok(Some(secret.trim())),
+        _ => Err(token_needed()),
+    }
+}
+
+fn token_needed() -> ApiError {
+    let message = "This request needs a token. Send `Authorization: Bearer TOKEN`, or run \
+                   `profclaw login`.";
+    ApiError::new(ErrorCode::Unauthorized, message)
+}
+
+fn named(headers: &HeaderMap, header: &str) -> Result<Option<String>, ApiError> {
+    let decode = |bytes| percent_decode(bytes).decode_utf8_lossy().into_owned();
+    let name = headers.get(header).map(|value| decode(value.as_bytes()));
+    limits::optional_name(header, &name).map(|()| name)
+}

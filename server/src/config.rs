@@ -1,0 +1,97 @@
+//! The server's settings.
+
+use std::net::SocketAddr;
+
+use profclaw_api::{
+    ApiError,
+    client::ApiUrl,
+    home::{ADMIN_TOKEN_FILE, Home, variable},
+};
+
+use crate::access::{Policy, tokens};
+
+const DEFAULT_BIND: &str = "localhost:3000";
+const DEFAULT_DATABASE: &str = "profclaw.db";
+
+#[derive(clap::Args)]
+pub struct ServeArgs {
+    /// Address to listen on [env: PROFCLAW_BIND] [default: localhost:3000]
+    #[arg(long, value_name = "HOST:PORT")]
+    bind: Option<String>,
+    /// A path, file: URL or postgres:// URL [env: PROFCLAW_DATABASE_URL] [default: profclaw.db in
+    /// the home]
+    #[arg(long, value_name = "URL")]
+    database: Option<String>,
+}
+
+/// Has no `Debug`, since the database URL may hold a password.
+pub(crate) struct Config {
+    pub(crate) home: Home,
+    pub(crate) bind: String,
+    pub(crate) database: String,
+    auth: Option<Auth>,
+    public_url: Option<ApiUrl>,
+    admin_token: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Auth {
+    Local,
+    Required,
+}
+
+impl Config {
+    pub(crate) fn read(args: ServeArgs) -> Result<Self, ApiError> {
+        let home = Home::locate()?;
+        let default_database = || home.path(DEFAULT_DATABASE).to_string_lossy().into_owned();
+        let auth =
+            variable("PROFCLAW_AUTH").map(|mode| match mode.trim().to_lowercase().as_str() {
+                "local" => Ok(Auth::Local),
+                "required" => Ok(Auth::Required),
+                _ => Err(ApiError::invalid("PROFCLAW_AUTH", "must be local or required")),
+            });
+        let public_url = variable("PROFCLAW_PUBLIC_URL");
+        Ok(Self {
+            bind: args.bind.or_else(|| variable("PROFCLAW_BIND")).unwrap_or(DEFAULT_BIND.into()),
+            database: args
+                .database
+                .or_else(|| variable("PROFCLAW_DATABASE_URL"))
+                .unwrap_or_else(default_database),
+            auth: auth.transpose()?,
+            public_url: public_url
+                .map(|url| ApiUrl::parse("PROFCLAW_PUBLIC_URL", &url))
+                .transpose()?,
+            admin_token: variable("PROFCLAW_ADMIN_TOKEN"),
+            home,
+        })
+    }
+
+    /// Who may call a server that listens on `addresses`, and is known locally by `urls`.
+    pub(crate) fn policy(
+        &self,
+        addresses: &[SocketAddr],
+        urls: &[String],
+    ) -> Result<Policy, ApiError> {
+        let is_loopback = addresses.iter().all(|address| address.ip().is_loopback());
+        let auth = self.auth.unwrap_or(if is_loopback { Auth::Local } else { Auth::Required });
+        Ok(Policy {
+            trusts_loopback: auth == Auth::Local && self.public_url.is_none(),
+            admin_token_hash: tokens::hash(self.admin_token()?.trim()),
+            own_origins: urls.to_vec(),
+            public_url: self.public_url.clone(),
+        })
+    }
+
+    /// The one that is set, else the home's, which the first start makes.
+    fn admin_token(&self) -> Result<String, ApiError> {
+        if let Some(token) = &self.admin_token {
+            return Ok(token.clone());
+        }
+        if let Some(token) = self.home.read(ADMIN_TOKEN_FILE)?.filter(|t| !t.trim().is_empty()) {
+            return Ok(token);
+        }
+        let token = tokens::new_secret();
+        self.home.write(ADMIN_TOKEN_FILE, &format!("{token}\n"))?;
+        Ok(token)
+    }
+}

@@ -1,0 +1,56 @@
+//! The HTTP layer: listening, reading requests into calls, and writing answers.
+
+mod body;
+mod input;
+mod listener;
+mod openapi;
+mod registry;
+mod reply;
+mod routes;
+mod stream;
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    extract::{Request, State},
+    http::{HeaderValue, Method, Uri, header},
+    middleware::{self, Next},
+    response::{IntoResponse, Response},
+};
+pub(crate) use body::BodyBudget;
+pub(crate) use listener::Listeners;
+use profclaw_api::{ApiError, ErrorCode, text::excerpt};
+use tower_http::catch_panic::CatchPanicLayer;
+
+use crate::{app::App, error::Error};
+
+pub(crate) fn router(app: Arc<App>) -> Router {
+    routes::all()
+        .into_router()
+        .fallback(async |method: Method, uri: Uri| no_route(ErrorCode::NotFound, &method, &uri))
+        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
+            no_route(ErrorCode::MethodNotAllowed, &method, &uri)
+        })
+        .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()))
+        .layer(middleware::from_fn_with_state(app.clone(), guard))
+        .with_state(app)
+}
+
+fn no_route(code: ErrorCode, method: &Method, uri: &Uri) -> Error {
+    let path = excerpt(uri.path(), 200);
+    let message = format!("There is no route {method} {path}. /openapi.yaml lists the routes.");
+    ApiError::new(code, message).into()
+}
+
+/// Keeps other web pages from calling the server, or framing what it serves.
+async fn guard(State(app): State<Arc<App>>, request: Request, next: Next) -> Response {
+    let mut response = match app.policy.check_site(request.headers()) {
+        Ok(()) => next.run(request).await,
+        Err(refusal) => Error::from(refusal).into_response(),
+    };
+    let headers = response.headers_mut();
+    headers.insert(header::X_FRAME_OPTIONS, HeaderValue::from_static("DENY"));
+    headers.insert(header::X_CONTENT_TYPE_OPTIONS, HeaderValue::from_static("nosniff"));
+    response
+}

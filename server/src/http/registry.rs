@@ -1,0 +1,157 @@
+//! Registering an operation, once, for both the router and the OpenAPI document.
+
+use std::sync::{Arc, OnceLock};
+
+use axum::{
+    Router,
+    extract::{FromRequestParts, Path, Request, State},
+    http::{header, request::Parts},
+    response::{IntoResponse, Response},
+    routing::{MethodFilter, get, on},
+};
+use profclaw_api::{
+    ApiError, ErrorCode, Method, Operation, Repeat, Role, Route, Target, headers, limits,
+    text::excerpt,
+};
+
+use super::{input::InputReader, openapi, reply};
+use crate::{
+    access::{Caller, Credential, authenticate},
+    app::App,
+    call::Call,
+    error::{Error, Result},
+    queue::idempotency,
+    store::Work,
+};
+
+const JSON: &str = "application/json";
+
+#[derive(Default)]
+pub(crate) struct Registry {
+    router: Router<Arc<App>>,
+    described: Vec<openapi::Entry>,
+}
+
+impl Registry {
+    /// An operation that is one write transaction.
+    pub(crate) fn write<O: Operation>(self, work: impl Work<Call<O>, O::Output>) -> Self {
+        self.handle::<O, _>(
+            move |app, call| async move { idempotency::write(&app, call, work).await },
+        )
+    }
+
+    /// An operation that is one read transaction.
+    pub(crate) fn read<O: Operation>(self, work: impl Work<Call<O>, O::Output>) -> Self {
+        self.handle::<O, _>(move |app, call| async move { app.store.read(call, work).await })
+    }
+
+    /// An operation that does more than one transaction's work, such as waiting.
+    pub(crate) fn handle<O: Operation, F>(
+        self,
+        handler: impl Fn(Arc<App>, Arc<Call<O>>) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<O::Output>> + Send,
+    {
+        self.respond::<O, _>(JSON, move |app, call, _| async move {
+            Ok(reply::json(O::ROUTE.status, &handler(app, Arc::new(call)).await?))
+        })
+    }
+
+    /// An operation that makes its own response, of the given media type.
+    pub(crate) fn respond<O: Operation, F>(
+        self,
+        media_type: &'static str,
+        handler: impl Fn(Arc<App>, Call<O>, Parts) -> F + Copy + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Response>> + Send,
+    {
+        let reader = Arc::<InputReader>::default();
+        self.raw(openapi::Entry::of::<O>(media_type), move |app, request| {
+            let reader = reader.clone();
+            async move {
+                let (mut parts, body) = request.into_parts();
+                let caller = admit(&app, &O::ROUTE, &parts).await?;
+                let segment = path_segment(&O::ROUTE, &mut parts).await;
+                let target =
+                    O::Target::from_segment(&segment).ok_or_else(|| no_such_id(&segment))?;
+                let key = idempotency_key(&O::ROUTE, &parts)?;
+                let (body, _share) = app.bodies.read(body, limits::BODY_BYTES).await?;
+                let input = reader.read(&segment, parts.uri.query().unwrap_or_default(), &body)?;
+                drop(body);
+                handler(app.clone(), Call { caller, target, input, key }, parts).await
+            }
+        })
+    }
+
+    /// A route whose handler reads the request itself, starting with [`admit`].
+    pub(crate) fn raw<F>(
+        mut self,
+        entry: openapi::Entry,
+        handler: impl Fn(Arc<App>, Request) -> F + Clone + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Response>> + Send + 'static,
+    {
+        let filter = match entry.route.method {
+            Method::Get => MethodFilter::GET,
+            Method::Post => MethodFilter::POST,
+            Method::Patch => MethodFilter::PATCH,
+            Method::Delete => MethodFilter::DELETE,
+        };
+        let serve = move |State(app), request: Request| handler(app, request);
+        self.router = self.router.route(entry.route.path, on(filter, serve));
+        self.described.push(entry);
+        self
+    }
+
+    pub(super) fn into_router(self) -> Router<Arc<App>> {
+        const ROUTE: Route = Route::new("getOpenApi", Method::Get, "/openapi.yaml", "");
+        let document = Arc::new((self.described, OnceLock::new()));
+        let serve = async move |State(app): State<Arc<App>>, parts: Parts| {
+            admit(&app, &ROUTE, &parts).await?;
+            let (entries, yaml) = &*document;
+            let yaml = yaml.get_or_init(|| openapi::document(entries)).clone();
+            Ok::<_, Error>(([(header::CONTENT_TYPE, "application/yaml")], yaml).into_response())
+        };
+        self.router.route(ROUTE.path, get(serve))
+    }
+}
+
+/// Who is calling, if they may use the route.
+pub(crate) async fn admit(app: &App, route: &Route, request: &Parts) -> Result<Caller> {
+    let Some(role) = route.role else {
+        return Ok(Caller::new(Credential::Anonymous, Role::Viewer));
+    };
+    let caller = authenticate(app, request).await?;
+    if caller.role < role {
+        let mut refusal = caller.require(role, &route.summary.to_lowercase());
+        if let (Err(error), Credential::Local) = (&mut refusal, caller.credential) {
+            let message = "This needs the admin token, which is in the file admin-token in the \
+                           server's home. Send it as `Authorization: Bearer TOKEN`.";
+            *error = ApiError::new(ErrorCode::Unauthorized, message);
+        }
+        refusal?;
+    }
+    Ok(caller)
+}
+
+async fn path_segment(route: &Route, parts: &mut Parts) -> String {
+    if !route.path.contains('{') {
+        return String::new();
+    }
+    Path::from_request_parts(parts, &()).await.map(|Path(segment)| segment).unwrap_or_default()
+}
+
+fn no_such_id(segment: &str) -> ApiError {
+    let message = format!("Nothing has the id {:?}. Check the path.", excerpt(segment, 60));
+    ApiError::new(ErrorCode::NotFound, message)
+}
+
+fn idempotency_key(route: &Route, parts: &Parts) -> Result<Option<String>, ApiError> {
+    let value =
+        parts.headers.get(headers::IDEMPOTENCY_KEY).filter(|_| route.repeat == Repeat::Keyed);
+    let key = value.map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+    limits::optional_name("Idempotency-Key", &key).map(|()| key)
+}

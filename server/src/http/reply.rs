@@ -1,0 +1,28 @@
+use axum::{
+    Json,
+    http::{HeaderValue, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+use profclaw_api::ErrorCode;
+use serde::Serialize;
+
+use crate::error::Error;
+
+pub(crate) fn json(status: u16, body: &impl Serialize) -> Response {
+    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    (status, Json(body)).into_response()
+}
+
+impl IntoResponse for Error {
+    fn into_response(self) -> Response {
+        let error = self.into_public();
+        let mut response = json(error.code.http_status(), &error);
+        let headers = response.headers_mut();
+        if error.code.is_transient() {
+            headers.insert(header::RETRY_AFTER, HeaderValue::from_static("1"));
+        } else if error.code == ErrorCode::Unauthorized {
+            headers.insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
+        response
+    }
+}

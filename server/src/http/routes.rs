@@ -1,0 +1,77 @@
+//! Every operation, beside the function that carries it out.
+
+use std::sync::Arc;
+
+use profclaw_api::operations::{
+    events::{ListTaskEvents, StreamEvents},
+    listing::ListTasks,
+    people::{AnswerQuestion, ApproveTask, AskQuestion, GetQuestion, ListQuestions, RejectTask},
+    status::{GetHealth, GetQueueStatus, GetReadiness, Health},
+    tasks::{
+        AddNote, CancelTask, CreateTask, CreateTasks, DeleteTask, GetTask, RetryTask, UpdateTask,
+    },
+    tokens::{CreateToken, GetIdentity, ListTokens, RevokeToken},
+    work::{
+        ClaimNext, ClaimTask, CompleteTask, FailTask, Heartbeat, ReleaseTask, ReportProgress,
+        ReportUsage,
+    },
+};
+
+use super::{registry::Registry, stream};
+use crate::{
+    access::tokens,
+    app::App,
+    call::Call,
+    error::Result,
+    queue::{claim, control, create, events, list, questions, report, status},
+    store::Tx,
+};
+
+pub(super) fn all() -> Registry {
+    Registry::default()
+        .write::<CreateTask>(create::one)
+        .write::<CreateTasks>(create::batch)
+        .handle::<ListTasks, _>(list::tasks)
+        .read::<GetTask>(control::get)
+        .write::<UpdateTask>(control::update)
+        .write::<DeleteTask>(control::delete)
+        .write::<CancelTask>(control::cancel)
+        .write::<RetryTask>(control::retry)
+        .write::<AddNote>(control::note)
+        .handle::<ClaimNext, _>(claim::next)
+        .handle::<ClaimTask, _>(claim::by_id)
+        .write::<ReportProgress>(report::progress)
+        .write::<CompleteTask>(report::complete)
+        .write::<FailTask>(report::fail)
+        .write::<Heartbeat>(report::heartbeat)
+        .write::<ReleaseTask>(report::release)
+        .write::<ReportUsage>(report::usage)
+        .write::<AskQuestion>(questions::ask)
+        .read::<ListQuestions>(questions::list_open)
+        .handle::<GetQuestion, _>(questions::wait)
+        .write::<AnswerQuestion>(questions::answer)
+        .write::<ApproveTask>(control::approve)
+        .write::<RejectTask>(control::reject)
+        .read::<ListTaskEvents>(events::of_task)
+        .respond::<StreamEvents, _>("text/event-stream", stream::open)
+        .read::<GetQueueStatus>(status::queue)
+        .handle::<GetIdentity, _>(tokens::identity)
+        .write::<CreateToken>(tokens::create)
+        .read::<ListTokens>(tokens::list)
+        .write::<RevokeToken>(tokens::revoke)
+        .handle::<GetHealth, _>(health)
+        .write::<GetReadiness>(readiness)
+}
+
+async fn health(_: Arc<App>, _: Arc<Call<GetHealth>>) -> Result<Health> {
+    Ok(healthy())
+}
+
+/// Goes by the writer, so that it fails whenever writes would.
+async fn readiness(tx: &mut Tx, _: &Call<GetReadiness>) -> Result<Health> {
+    events::last_seq(tx).await.map(|_| healthy())
+}
+
+fn healthy() -> Health {
+    Health { status: "ok".to_owned(), version: env!("CARGO_PKG_VERSION").to_owned() }
+}

@@ -1,0 +1,34 @@
+//! The rules of a task's life, as pure functions. They know no SQL, HTTP or clock.
+//!
+//! Each rule takes a [`Change`] and either refuses, or alters the task and says what happened.
+//! A refused change is thrown away.
+
+mod change;
+pub(crate) mod claim;
+pub(crate) mod control;
+pub(crate) mod edit;
+pub(crate) mod expiry;
+mod fence;
+pub(crate) mod paths;
+#[cfg(test)]
+mod properties;
+pub(crate) mod readiness;
+mod record;
+pub(crate) mod report;
+
+pub(crate) use change::{Change, RemarkKind};
+pub(crate) use fence::Reporter;
+use profclaw_api::{ApiError, ErrorCode};
+pub(crate) use record::{Attempt, Brief, Facts, Holder, NextClaim, Phase, Record};
+
+pub(crate) type Ruling<T = ()> = Result<T, ApiError>;
+
+/// Refuses something about `task`. `problem` continues a sentence that starts with its id.
+pub(crate) fn refusal(task: &Record, code: ErrorCode, problem: impl std::fmt::Display) -> ApiError {
+    let mut error = ApiError::new(code, format!("{} {problem}.", task.id));
+    error.details.task_id = Some(task.id);
+    error.details.status = Some(task.status);
+    error.details.waiting_on = task.waiting_on;
+    error.details.holder = task.lease();
+    error
+}

@@ -1,0 +1,67 @@
+//! Walking the queued tasks that a claim may take, best first, by index seeks alone.
+
+use profclaw_api::TaskId;
+
+use crate::{
+    error::Result,
+    store::{RowLock, Tx},
+};
+
+/// A task's place in the queue: its priority, then its id.
+pub(super) type Position = (i64, TaskId);
+
+pub(super) const FRONT: Position = (0, TaskId(0));
+
+pub(super) struct Wanted<'a> {
+    pub(super) project: &'a str,
+    pub(super) agent: &'a str,
+    pub(super) labels: &'a [String],
+}
+
+pub(super) fn behind((priority, id): Position) -> Position {
+    (priority, TaskId(id.0 + 1))
+}
+
+/// The best task at or behind `from`, among those for any agent and those for this one.
+pub(super) async fn first(
+    tx: &mut Tx,
+    wanted: &Wanted<'_>,
+    from: Position,
+) -> Result<Option<Position>> {
+    let for_anyone = first_in_lane(tx, wanted, "", from).await?;
+    let for_this_agent = first_in_lane(tx, wanted, wanted.agent, from).await?;
+    Ok(for_anyone.into_iter().chain(for_this_agent).min())
+}
+
+async fn first_in_lane(
+    tx: &mut Tx,
+    wanted: &Wanted<'_>,
+    lane: &str,
+    mut from: Position,
+) -> Result<Option<Position>> {
+    if wanted.labels.is_empty() {
+        let sql = format!(
+            "SELECT priority, id FROM tasks t
+             WHERE project = ?1 AND lane = ?2 AND status = 'queued' AND (priority, id) >= (?3, ?4)
+             ORDER BY priority, id LIMIT 1 {}",
+            tx.locking(RowLock::Skip)
+        );
+        return tx.optional(&sql, &[&wanted.project, &lane, &from.0, &from.1]).await;
+    }
+    // Each label's list leaps to where the last one stopped, until all stop at the same task.
+    let mut agreeing = 0;
+    for label in wanted.labels.iter().cycle() {
+        let sql = "SELECT priority, task_id FROM task_labels
+                   WHERE project = ?1 AND lane = ?2 AND label = ?3 AND queued = 1
+                       AND (priority, task_id) >= (?4, ?5)
+                   ORDER BY priority, task_id LIMIT 1";
+        let found = tx.optional(sql, &[&wanted.project, &lane, label, &from.0, &from.1]).await?;
+        let Some(found) = found else { return Ok(None) };
+        agreeing = if found == from { agreeing + 1 } else { 1 };
+        from = found;
+        if agreeing == wanted.labels.len() {
+            break;
+        }
+    }
+    Ok(Some(from))
+}

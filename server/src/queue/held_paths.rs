@@ -1,0 +1,74 @@
+//! The paths that running tasks hold, which keep overlapping tasks apart.
+
+use profclaw_api::{TaskId, operations::work::Conflict};
+
+use crate::{
+    error::Result,
+    lifecycle::{Record, paths},
+    store::Tx,
+    wakeups::Signal,
+};
+
+pub(super) async fn sync(
+    tx: &mut Tx,
+    id: TaskId,
+    before: Option<&Record>,
+    after: Option<&Record>,
+) -> Result<()> {
+    let [old, new] = [before, after].map(|task| task.map(paths::held_by).unwrap_or_default());
+    let Some(project) = after.or(before).map(|task| &task.project) else { return Ok(()) };
+    for path in old.keys().filter(|path| !new.contains_key(*path)) {
+        tx.execute("DELETE FROM held_paths WHERE task_id = ?1 AND path = ?2", &[&id, path]).await?;
+        tx.signal(Signal::PathsFreed { project: project.clone() });
+    }
+    for (path, reported) in new.iter().filter(|(path, reported)| old.get(*path) != Some(reported)) {
+        tx.execute(
+            "INSERT INTO held_paths (task_id, path, project, reported) VALUES (?1, ?2, ?3, ?4)
+             ON CONFLICT (task_id, path) DO UPDATE SET reported = ?4",
+            &[&id, path, project, reported],
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// A path that another running task holds, and that is, holds or lies inside one that `task`
+/// declared. If there is none, no other claim can make one before this transaction ends.
+pub(super) async fn overlap(tx: &mut Tx, task: &Record) -> Result<Option<Conflict>> {
+    if task.brief.paths.is_empty() {
+        return Ok(None);
+    }
+    tx.lock_name(&["paths", &task.project]).await?;
+    let speller = paths::Speller::for_task(task);
+    for declared in &task.brief.paths {
+        let path = speller.spell(declared);
+        let inside = (path.as_str(), format!("{path}{}", char::MAX));
+        let above = paths::folders_above(&path).map(|folder| (folder, folder.to_owned()));
+        for (first, last) in above.chain([inside]).collect::<Vec<_>>() {
+            let sql = "SELECT path, task_id FROM held_paths
+                       WHERE project = ?1 AND path >= ?2 AND path <= ?3 LIMIT 1";
+            if let Some(held) = tx.optional(sql, &[&task.project, &first, &last]).await? {
+                return Ok(Some(conflict(held)));
+            }
+        }
+    }
+    Ok(None)
+}
+
+/// The files that both `task` and another running task have reported.
+pub(super) async fn conflicts(tx: &mut Tx, task: &Record) -> Result<Vec<Conflict>> {
+    if task.files_modified.is_empty() && task.files_created.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sql = "SELECT mine.path, other.task_id
+               FROM held_paths mine
+               JOIN held_paths other ON other.project = mine.project AND other.path = mine.path
+               WHERE mine.task_id = ?1 AND other.task_id <> ?1
+                   AND mine.reported = 1 AND other.reported = 1
+               ORDER BY mine.path, other.task_id LIMIT 100";
+    Ok(tx.all(sql, &[&task.id]).await?.into_iter().map(conflict).collect())
+}
+
+fn conflict((path, task_id): (String, TaskId)) -> Conflict {
+    Conflict { path: paths::display(&path).to_owned(), task_id }
+}

@@ -1,0 +1,79 @@
+//! The tables that restate part of a task for searching by it: labels, edges and held paths.
+
+use std::collections::HashSet;
+
+use profclaw_api::{
+    TaskId,
+    task::{Priority, Status},
+};
+
+use super::held_paths;
+use crate::{error::Result, lifecycle::Record, store::Tx};
+
+/// Brings them in line with a task that is new, changed or gone.
+pub(super) async fn sync(
+    tx: &mut Tx,
+    id: TaskId,
+    before: Option<&Record>,
+    after: Option<&Record>,
+) -> Result<()> {
+    sync_labels(tx, id, before, after).await?;
+    sync_dependencies(tx, id, before, after).await?;
+    held_paths::sync(tx, id, before, after).await
+}
+
+/// Where a task stands in the queue, if it is queued.
+pub(super) fn place(task: &Record) -> Option<(&str, &str, Priority, &[String])> {
+    let place = (task.project.as_str(), task.lane(), task.priority, task.brief.labels.as_slice());
+    (task.status == Status::Queued).then_some(place)
+}
+
+async fn sync_labels(
+    tx: &mut Tx,
+    id: TaskId,
+    before: Option<&Record>,
+    after: Option<&Record>,
+) -> Result<()> {
+    let [old, new] = [before, after].map(|task| task.map_or(&[][..], |task| &task.brief.labels));
+    if old == new && before.and_then(place) == after.and_then(place) {
+        return Ok(());
+    }
+    for label in old.iter().filter(|label| !new.contains(label)) {
+        tx.execute("DELETE FROM task_labels WHERE label = ?1 AND task_id = ?2", &[label, &id])
+            .await?;
+    }
+    let Some(task) = after else { return Ok(()) };
+    for label in new {
+        tx.execute(
+            "INSERT INTO task_labels (label, task_id, project, lane, priority, queued)
+             VALUES (?1, ?2, ?3, ?4, ?5, ?6)
+             ON CONFLICT (label, task_id)
+             DO UPDATE SET project = ?3, lane = ?4, priority = ?5, queued = ?6",
+            &[label, &id, &task.project, &task.lane(), &task.priority, &place(task).is_some()],
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+async fn sync_dependencies(
+    tx: &mut Tx,
+    id: TaskId,
+    before: Option<&Record>,
+    after: Option<&Record>,
+) -> Result<()> {
+    let edges = [before, after].map(|task| task.map_or(&[][..], |task| &task.brief.depends_on));
+    if edges[0] == edges[1] {
+        return Ok(());
+    }
+    let [old, new] = edges.map(HashSet::<_>::from_iter);
+    for prerequisite in old.difference(&new) {
+        let sql = "DELETE FROM dependencies WHERE task_id = ?1 AND prerequisite_id = ?2";
+        tx.execute(sql, &[&id, prerequisite]).await?;
+    }
+    for prerequisite in new.difference(&old) {
+        let sql = "INSERT INTO dependencies (task_id, prerequisite_id) VALUES (?1, ?2)";
+        tx.execute(sql, &[&id, prerequisite]).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,69 @@
+//! Tasks as one caller sees them. To a token bound to a project, no other project's task exists.
+
+use profclaw_api::{ApiError, TaskId, task::Task};
+
+use super::records;
+use crate::{
+    access::Caller,
+    error::Result,
+    lifecycle::{Change, Record},
+    store::{RowLock, Tx},
+};
+
+pub(crate) async fn find(
+    tx: &mut Tx,
+    caller: &Caller,
+    id: TaskId,
+    lock: RowLock,
+) -> Result<Record> {
+    let task = records::load(tx, id, lock).await?.filter(|task| caller.sees(&task.project));
+    Ok(task.ok_or_else(|| ApiError::task_not_found(id))?)
+}
+
+/// Locks a task in order to change it.
+pub(super) async fn begin_change(tx: &mut Tx, caller: &Caller, id: TaskId) -> Result<Change> {
+    Ok(Change::new(find(tx, caller, id, RowLock::Wait).await?, tx.now()))
+}
+
+/// Locks the other end of a new edge, so that it cannot finish or vanish without seeing the edge.
+pub(super) async fn find_neighbour(
+    tx: &mut Tx,
+    caller: &Caller,
+    field: &str,
+    id: TaskId,
+) -> Result<Record> {
+    let task = records::load(tx, id, RowLock::Wait).await?.filter(|t| caller.sees(&t.project));
+    Ok(task.ok_or_else(|| ApiError::invalid(field, format!("names {id}, which does not exist")))?)
+}
+
+/// The task for a reply, without its edges to tasks that the caller cannot see.
+pub(crate) async fn present(tx: &mut Tx, caller: &Caller, task: Record) -> Result<Task> {
+    let mut task = Task::from(task);
+    retain_visible(tx, caller, &mut task.summary.depends_on).await?;
+    if let Some(parent) = task.parent_id
+        && !is_visible(tx, caller, parent).await?
+    {
+        task.summary.parent_id = None;
+    }
+    Ok(task)
+}
+
+pub(super) async fn retain_visible(
+    tx: &mut Tx,
+    caller: &Caller,
+    ids: &mut Vec<TaskId>,
+) -> Result<()> {
+    for id in std::mem::take(ids) {
+        if is_visible(tx, caller, id).await? {
+            ids.push(id);
+        }
+    }
+    Ok(())
+}
+
+/// Whether a task that exists is one that the caller may know of.
+pub(super) async fn is_visible(tx: &mut Tx, caller: &Caller, id: TaskId) -> Result<bool> {
+    let Some(project) = &caller.project else { return Ok(true) };
+    let sql = "SELECT count(*) FROM tasks WHERE id = ?1 AND project = ?2";
+    tx.value(sql, &[&id, project]).await
+}

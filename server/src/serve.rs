@@ -1,0 +1,94 @@
+//! Starting and stopping the server.
+
+use std::{io::IsTerminal, process::ExitCode, sync::Arc};
+
+use nix::sys::resource::{Resource, getrlimit, setrlimit};
+use profclaw_api::home::{SERVER_FILE, ServerRecord};
+use tokio::{
+    signal::unix::{SignalKind, signal},
+    task::JoinSet,
+};
+use tokio_util::sync::CancellationToken;
+use tracing_subscriber::EnvFilter;
+
+use crate::{
+    app::App,
+    config::{Config, ServeArgs},
+    http::{self, Listeners},
+    queue::{search, sweep},
+    store::Store,
+    wakeups::Wakeups,
+};
+
+/// Runs the server until SIGINT or SIGTERM. A failure to start is one line on standard error.
+pub fn serve(args: ServeArgs) -> ExitCode {
+    start_logging();
+    raise_open_file_limit();
+    let outcome = tokio::runtime::Runtime::new()
+        .map_err(Box::from)
+        .and_then(|runtime| runtime.block_on(run(args)));
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let config = Config::read(args)?;
+    let wakeups = Arc::<Wakeups>::default();
+    let store = Store::open(&config.database, &config.bind, wakeups.clone()).await?;
+    let listeners = Listeners::bind(&config.bind).await?;
+    let urls = listeners.local_urls();
+    let app = Arc::new(App {
+        store,
+        wakeups,
+        feed: Default::default(),
+        policy: config.policy(&listeners.addresses(), &urls)?,
+        bodies: Default::default(),
+        stopping: CancellationToken::new(),
+    });
+    let access = if app.policy.trusts_loopback { "local" } else { "tokens required" };
+    let shown = urls.first().cloned().unwrap_or_else(|| config.bind.clone());
+    config.home.write_json(SERVER_FILE, &ServerRecord { urls })?;
+    tracing::info!("profClaw is listening on {shown} (access: {access})");
+
+    let mut background = JoinSet::new();
+    background.spawn(sweep::run(app.clone()));
+    background.spawn(sweep::expire_keys(app.clone()));
+    background.spawn(search::follow(app.clone()));
+
+    let serving = tokio::spawn(listeners.serve(http::router(app.clone()), app.stopping.clone()));
+    tokio::select! {
+        _ = interrupt.recv() => {}
+        _ = terminate.recv() => {}
+    }
+    tracing::info!("shutting down; running leases stay valid");
+    app.stopping.cancel();
+    serving.await?;
+    background.shutdown().await;
+    app.store.close().await;
+    Ok(())
+}
+
+/// Libraries log only warnings unless `RUST_LOG` says otherwise.
+fn start_logging() {
+    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,profclaw=info".into());
+    tracing_subscriber::fmt()
+        .with_env_filter(filter)
+        .with_target(false)
+        .with_ansi(std::io::stderr().is_terminal())
+        .with_writer(std::io::stderr)
+        .init();
+}
+
+/// Each waiting claim and stream is a socket, and the usual soft limit is only 256 or 1,024.
+fn raise_open_file_limit() {
+    if let Ok((soft, hard)) = getrlimit(Resource::RLIMIT_NOFILE) {
+        _ = setrlimit(Resource::RLIMIT_NOFILE, hard.min(65_536).max(soft), hard);
+    }
+}

@@ -1,0 +1,139 @@
+//! The only code that calls libsql. It always resets a statement, drains its rows exactly once,
+//! copies them out of the live cursor, and checks the number of parameters.
+
+use std::{collections::HashMap, path::Path, time::Duration};
+
+use futures_util::FutureExt;
+use libsql::{OpenFlags, Statement, ffi};
+
+use crate::{
+    error::{Error, Result},
+    store::{Params, Row, Value},
+};
+
+/// Statements are built from a few parts, so this is reached only by unusual mixes of them.
+const CACHED_STATEMENTS: usize = 512;
+
+pub(in crate::store) struct Connection {
+    statements: HashMap<String, Statement>,
+    raw: libsql::Connection,
+}
+
+impl Connection {
+    pub(super) fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
+        let raw = at_once(libsql::Builder::new_local(path).flags(flags).build())?.connect()?;
+        raw.busy_timeout(Duration::from_secs(5))?;
+        Ok(Self { statements: HashMap::new(), raw })
+    }
+
+    pub(in crate::store) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64> {
+        self.with_statement(sql, params, |statement, values| {
+            Ok(at_once(statement.execute(values))? as u64)
+        })
+    }
+
+    pub(in crate::store) fn rows(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
+        self.with_statement(sql, params, |statement, values| {
+            let mut cursor = at_once(statement.query(values))?;
+            let width = cursor.column_count();
+            let mut rows = Vec::new();
+            while let Some(row) = at_once(cursor.next())? {
+                let mut values = Vec::with_capacity(width as usize);
+                for column in 0..width {
+                    values.push(from_libsql(row.get_value(column)?)?);
+                }
+                rows.push(Row(values.into_iter()));
+            }
+            Ok(rows)
+        })
+    }
+
+    /// Runs several statements that take no parameters.
+    pub(super) fn script(&mut self, sql: &str) -> Result<()> {
+        at_once(self.raw.execute_batch(sql)).map(drop)
+    }
+
+    /// How many rows this connection has ever changed.
+    pub(super) fn total_changes(&self) -> u64 {
+        self.raw.total_changes()
+    }
+
+    /// Some errors, such as a full disk, end the transaction by themselves.
+    pub(super) fn in_transaction(&self) -> bool {
+        !self.raw.is_autocommit()
+    }
+
+    pub(super) fn roll_back(&mut self) {
+        if self.in_transaction()
+            && let Err(error) = self.execute("ROLLBACK", &[])
+        {
+            tracing::error!("a rollback failed: {error}");
+        }
+    }
+
+    fn with_statement<T>(
+        &mut self,
+        sql: &str,
+        params: Params<'_>,
+        run: impl FnOnce(&Statement, Vec<libsql::Value>) -> Result<T>,
+    ) -> Result<T> {
+        let statement = match self.statements.get(sql) {
+            Some(statement) => statement,
+            None => {
+                if self.statements.len() >= CACHED_STATEMENTS {
+                    self.statements.clear();
+                }
+                let statement = at_once(self.raw.prepare(sql))?;
+                self.statements.entry(sql.to_owned()).or_insert(statement)
+            }
+        };
+        if statement.parameter_count() != params.len() {
+            return Err(Error::internal(format!("{} parameters for {sql}", params.len())));
+        }
+        let outcome = run(statement, params.iter().map(|p| to_libsql(p.to_value())).collect());
+        statement.reset();
+        outcome
+    }
+}
+
+/// libsql's local calls are `async` in name only: they block, and are done at the first poll.
+fn at_once<T>(call: impl Future<Output = libsql::Result<T>>) -> Result<T> {
+    Ok(call.now_or_never().expect("local libsql calls never yield")?)
+}
+
+fn to_libsql(value: Value<'_>) -> libsql::Value {
+    match value {
+        Value::Null => libsql::Value::Null,
+        Value::Integer(number) => libsql::Value::Integer(number),
+        Value::Text(text) => libsql::Value::Text(text.into_owned()),
+    }
+}
+
+fn from_libsql(value: libsql::Value) -> Result<Value<'static>> {
+    match value {
+        libsql::Value::Null => Ok(Value::Null),
+        libsql::Value::Integer(number) => Ok(Value::Integer(number)),
+        libsql::Value::Text(text) => Ok(Value::Text(text.into())),
+        _ => Err(Error::internal("a column is neither an integer nor text")),
+    }
+}
+
+impl From<libsql::Error> for Error {
+    fn from(error: libsql::Error) -> Self {
+        const PASSING: [i32; 5] = [
+            ffi::SQLITE_BUSY,
+            ffi::SQLITE_CANTOPEN,
+            ffi::SQLITE_FULL,
+            ffi::SQLITE_IOERR,
+            ffi::SQLITE_READONLY,
+        ];
+        match error {
+            // The low byte of an extended result code is its primary code.
+            libsql::Error::SqliteFailure(code, message) if PASSING.contains(&(code & 0xff)) => {
+                Self::Unavailable(message)
+            }
+            libsql::Error::SqliteFailure(_, message) => Self::Internal(message),
+            other => Self::internal(other),
+        }
+    }
+}

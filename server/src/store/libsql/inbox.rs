@@ -1,0 +1,79 @@
+use std::{
+    collections::VecDeque,
+    sync::{Condvar, Mutex, MutexGuard, PoisonError},
+};
+
+use crate::{
+    error::{Error, Result},
+    store::job::Job,
+};
+
+/// Past this many waiting jobs, callers are told that the server is overloaded.
+const CAPACITY: usize = 8192;
+
+/// A bounded channel from the async threads to the threads that own connections. It drops the
+/// jobs of callers who have gone, and can be closed while it is shared.
+#[derive(Default)]
+pub(super) struct Inbox {
+    state: Mutex<State>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+struct State {
+    jobs: VecDeque<Box<dyn Job>>,
+    sleepers: usize,
+    closed: bool,
+}
+
+impl State {
+    fn take(&mut self) -> Option<Box<dyn Job>> {
+        std::iter::from_fn(|| self.jobs.pop_front()).find(|job| !job.is_abandoned())
+    }
+}
+
+impl Inbox {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) fn send(&self, job: Box<dyn Job>) -> Result<()> {
+        let mut state = self.state();
+        if state.closed {
+            return Err(Error::shutting_down());
+        }
+        if state.jobs.len() >= CAPACITY {
+            return Err(Error::overloaded());
+        }
+        state.jobs.push_back(job);
+        let must_wake = state.sleepers > 0;
+        drop(state);
+        if must_wake {
+            self.arrived.notify_one();
+        }
+        Ok(())
+    }
+
+    pub(super) fn take(&self) -> Option<Box<dyn Job>> {
+        self.state().take()
+    }
+
+    /// Blocks for the next job. `None` means that the inbox is closed and empty.
+    pub(super) fn wait(&self) -> Option<Box<dyn Job>> {
+        let mut state = self.state();
+        loop {
+            let job = state.take();
+            if job.is_some() || state.closed {
+                return job;
+            }
+            state.sleepers += 1;
+            state = self.arrived.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.sleepers -= 1;
+        }
+    }
+
+    pub(super) fn close(&self) {
+        self.state().closed = true;
+        self.arrived.notify_all();
+    }
+}

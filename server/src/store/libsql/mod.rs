@@ -1,0 +1,127 @@
+//! The embedded engine: one writer and a few readers, each a thread with its own connection.
+//!
+//! The bundled SQLite can lose commits if a checkpoint races another connection's write, so the
+//! writer's connection makes every write and every checkpoint.
+
+mod connection;
+mod file;
+mod inbox;
+mod writer;
+
+use std::{
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    sync::{Arc, Mutex, PoisonError},
+    thread::{self, JoinHandle},
+};
+
+pub(super) use connection::Connection;
+pub(super) use file::path_of;
+use futures_util::FutureExt;
+use inbox::Inbox;
+use libsql::OpenFlags;
+use profclaw_api::Timestamp;
+
+use super::{Tx, job::Job, tx};
+use crate::{
+    error::{Error, Result},
+    wakeups::Wakeups,
+};
+
+const READERS: usize = 4;
+/// `fullfsync` matters on macOS, whose plain `fsync` stops at the drive's cache.
+const WRITER_SETTINGS: &str = "
+    PRAGMA journal_mode = WAL;
+    PRAGMA synchronous = FULL;
+    PRAGMA fullfsync = ON;
+    PRAGMA temp_store = MEMORY;
+    PRAGMA journal_size_limit = 67108864;";
+
+pub(super) struct Engine {
+    writes: Arc<Inbox>,
+    reads: Arc<Inbox>,
+    /// The readers, then the writer.
+    threads: Mutex<Vec<JoinHandle<()>>>,
+}
+
+impl Engine {
+    pub(super) fn open(path: &Path, address: &str, wakeups: Arc<Wakeups>) -> Result<Self, String> {
+        Self::start(path, address, wakeups)
+            .map_err(|cause| format!("Cannot use the database {}: {cause}.", path.display()))
+    }
+
+    fn start(path: &Path, address: &str, wakeups: Arc<Wakeups>) -> Result<Self> {
+        let path = file::create(path).map_err(Error::internal)?;
+        let lock = file::lock(&path, address).map_err(Error::internal)?;
+        let mut writing = Connection::open(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        let version = file::version(&mut writing)?;
+        writing.script(WRITER_SETTINGS)?;
+        file::migrate(&mut writing, version)?;
+
+        let (writes, reads) = (Arc::<Inbox>::default(), Arc::<Inbox>::default());
+        let mut threads = Vec::new();
+        for _ in 0..READERS {
+            let reading = Connection::open(&path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+            let inbox = reads.clone();
+            threads.push(spawn("db-reader", reading, move |tx| serve_reads(tx, &inbox))?);
+        }
+        let inbox = writes.clone();
+        threads.push(spawn("db-writer", writing, move |tx| {
+            writer::run(tx, &inbox, &wakeups);
+            drop(lock);
+        })?);
+        Ok(Self { writes, reads, threads: Mutex::new(threads) })
+    }
+
+    pub(super) fn write(&self, job: Box<dyn Job>) -> Result<()> {
+        self.writes.send(job)
+    }
+
+    pub(super) fn read(&self, job: Box<dyn Job>) -> Result<()> {
+        self.reads.send(job)
+    }
+
+    /// The writer closes last, because the last connection folds the log into the file.
+    pub(super) async fn close(&self) {
+        let mut readers =
+            std::mem::take(&mut *self.threads.lock().unwrap_or_else(PoisonError::into_inner));
+        let writer = Vec::from_iter(readers.pop());
+        for (inbox, threads) in [(&self.reads, readers), (&self.writes, writer)] {
+            inbox.close();
+            let join_all = || threads.into_iter().for_each(|thread| _ = thread.join());
+            _ = tokio::task::spawn_blocking(join_all).await;
+        }
+    }
+}
+
+fn spawn(
+    name: &str,
+    connection: Connection,
+    serve: impl FnOnce(Tx) + Send + 'static,
+) -> Result<JoinHandle<()>> {
+    let tx = Tx::new(tx::Connection::Libsql(connection));
+    thread::Builder::new().name(name.to_owned()).spawn(|| serve(tx)).map_err(Error::internal)
+}
+
+fn serve_reads(mut tx: Tx, inbox: &Inbox) {
+    while let Some(mut job) = inbox.wait() {
+        let began = connection_of(&mut tx).execute("BEGIN", &[]);
+        let outcome = began.and_then(|_| run_job(job.as_mut(), &mut tx));
+        connection_of(&mut tx).roll_back();
+        job.finish(outcome);
+    }
+}
+
+/// A job awaits only this connection, which never yields, so one poll finishes it.
+fn run_job(job: &mut dyn Job, tx: &mut Tx) -> Result<()> {
+    tx.now = Timestamp::now();
+    catch_unwind(AssertUnwindSafe(|| job.run(tx).now_or_never()))
+        .map_err(|_| Error::internal("an operation panicked"))?
+        .ok_or_else(|| Error::internal("an operation awaited more than its transaction"))?
+}
+
+fn connection_of(tx: &mut Tx) -> &mut Connection {
+    match &mut tx.connection {
+        tx::Connection::Libsql(connection) => connection,
+    }
+}

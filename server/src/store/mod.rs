@@ -1,0 +1,69 @@
+//! Transactions, locks and wake-ups. No rules live here.
+
+mod job;
+mod libsql;
+mod tx;
+mod value;
+
+use std::{path::Path, sync::Arc};
+
+pub(crate) use job::Work;
+pub(crate) use tx::{RowLock, Tx};
+pub(crate) use value::{FromRow, FromValue, Json, Named, Params, Row, ToValue, Value, json, name};
+
+use crate::{
+    error::{Error, Result},
+    wakeups::Wakeups,
+};
+
+pub(crate) struct Store(Engine);
+
+enum Engine {
+    Libsql(libsql::Engine),
+}
+
+impl Store {
+    /// Opens and migrates a database. `address` tells a second server where this one listens.
+    /// The error is a sentence for the person who started the server.
+    pub(crate) async fn open(
+        database: &str,
+        address: &str,
+        wakeups: Arc<Wakeups>,
+    ) -> Result<Self, String> {
+        let path = libsql::path_of(database)?;
+        libsql::Engine::open(Path::new(&path), address, wakeups).map(Engine::Libsql).map(Self)
+    }
+
+    /// Runs `work` and commits it, or rolls it back if it fails. The answer comes after the flush.
+    pub(crate) async fn write<I: ?Sized + Send + Sync + 'static, T: Send + 'static>(
+        &self,
+        input: Arc<I>,
+        work: impl Work<I, T>,
+    ) -> Result<T> {
+        let (job, answer) = job::new(input, work);
+        match &self.0 {
+            Engine::Libsql(engine) => engine.write(job)?,
+        }
+        answer.await.map_err(|_| Error::shutting_down())?
+    }
+
+    /// Runs `work` on one snapshot of what has been committed.
+    pub(crate) async fn read<I: ?Sized + Send + Sync + 'static, T: Send + 'static>(
+        &self,
+        input: Arc<I>,
+        work: impl Work<I, T>,
+    ) -> Result<T> {
+        let (job, answer) = job::new(input, work);
+        match &self.0 {
+            Engine::Libsql(engine) => engine.read(job)?,
+        }
+        answer.await.map_err(|_| Error::shutting_down())?
+    }
+
+    /// Finishes the work already accepted, and lets go of the database.
+    pub(crate) async fn close(&self) {
+        match &self.0 {
+            Engine::Libsql(engine) => engine.close().await,
+        }
+    }
+}
