@@ -153,7 +153,8 @@ impl Bridge {
             if let Some(index) = self.unread.iter().position(&wanted) {
                 return self.unread.remove(index);
             }
-            let line = timeout(PATIENCE, self.output.next_line()).await.expect("the bridge answers");
+            let line =
+                timeout(PATIENCE, self.output.next_line()).await.expect("the bridge answers");
             let line = line.unwrap().expect("the bridge is running");
             let message: Value = serde_json::from_str(&line).expect("only JSON on standard output");
             assert_eq!(message["jsonrpc"], "2.0", "{line}");

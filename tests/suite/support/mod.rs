@@ -1,8 +1,8 @@
 //! What the tests share: scratch folders, a running server, and plain HTTP.
 
 mod bridge;
-mod cli;
 mod claude;
+mod cli;
 mod model;
 mod rest;
 mod sandbox;
@@ -11,8 +11,8 @@ mod server;
 use std::time::{Duration, Instant};
 
 pub(crate) use bridge::{Bridge, ToolReply};
-pub(crate) use cli::{Cli, Ran};
 pub(crate) use claude::{installed_tool, passed_offline};
+pub(crate) use cli::{Cli, Ran};
 pub(crate) use model::{Conversation, Model, Step};
 pub(crate) use rest::{Reply, Rest};
 pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};

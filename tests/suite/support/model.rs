@@ -106,7 +106,8 @@ impl Drop for Model {
 }
 
 fn answer(step: Step, number: usize, model: &Value) -> Response {
-    let text = |text| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}));
+    let text =
+        |text| (json!({"type": "text", "text": ""}), json!({"type": "text_delta", "text": text}));
     let (blocks, stop_reason) = match step {
         Step::Say(words) => (vec![text(words)], "end_turn"),
         // Two blocks, like a real model's answer: the transcript then holds the message twice.
@@ -140,7 +141,8 @@ fn answer(step: Step, number: usize, model: &Value) -> Response {
     let (delta, usage) = (json!({"stop_reason": stop_reason}), json!({"output_tokens": output}));
     events.push(json!({"type": "message_delta", "delta": delta, "usage": usage}));
     events.push(json!({"type": "message_stop"}));
-    let frame = |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
+    let frame =
+        |event: &Value| format!("event: {}\ndata: {event}\n\n", event["type"].as_str().unwrap());
     ([("content-type", "text/event-stream")], events.iter().map(frame).collect::<String>())
         .into_response()
 }

@@ -32,7 +32,8 @@ impl Server {
     }
 
     pub(crate) async fn start_in(sandbox: Sandbox, variables: &[(&str, &str)]) -> Self {
-        let variables = variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        let variables =
+            variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
         let rest = Rest::new(sandbox.url());
         let mut server = Self { process: None, sandbox, variables, rest };
         server.start_again().await;
@@ -51,6 +52,10 @@ impl Server {
         })
         .await;
         self.process = Some(process);
+    }
+
+    pub(crate) fn pid(&self) -> u32 {
+        self.process.as_ref().and_then(Child::id).expect("the server is running")
     }
 
     pub(crate) fn signal(&self, which: Signal) {

@@ -1,0 +1,3033 @@
+openapi: 3.1.0
+info:
+  title: profClaw
+  version: 0.1.0
+  description: 'A durable work queue for AI coding agents. A body is read as JSON whatever its content type. Input is also taken as a model might write it: a number or a flag inside a string, a list as JSON inside a string, and null for an absent field. In the local access mode, a loopback caller with no token has the operator role.'
+security:
+- bearer: []
+- {}
+paths:
+  /api/tasks:
+    post:
+      operationId: createTask
+      summary: Create a task
+      description: 'Least role: agent.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                title:
+                  type: string
+                  minLength: 1
+                  maxLength: 500
+                description:
+                  type:
+                  - string
+                  - 'null'
+                prompt:
+                  type:
+                  - string
+                  - 'null'
+                  description: Instructions for the agent.
+                project:
+                  type:
+                  - string
+                  - 'null'
+                  description: 'If absent: the token''s project, else the parent''s, else `default`.'
+                priority:
+                  type:
+                  - integer
+                  - 'null'
+                  minimum: 1
+                  maximum: 4
+                  description: 1 (critical) to 4 (low). Input also takes critical, high, medium, low.
+                labels:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                assignedAgent:
+                  type:
+                  - string
+                  - 'null'
+                  description: Only this agent may claim the task.
+                source:
+                  type:
+                  - string
+                  - 'null'
+                sourceId:
+                  type:
+                  - string
+                  - 'null'
+                sourceUrl:
+                  type:
+                  - string
+                  - 'null'
+                repository:
+                  type:
+                  - string
+                  - 'null'
+                branch:
+                  type:
+                  - string
+                  - 'null'
+                metadata:
+                  type: object
+                  additionalProperties: true
+                  default: {}
+                runAt:
+                  type:
+                  - string
+                  - 'null'
+                  format: date-time
+                  description: Not claimable before this time.
+                hold:
+                  type: boolean
+                  description: Not claimable until someone lifts the hold.
+                  default: false
+                maxAttempts:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 1
+                  description: 3 if absent.
+                timeoutSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 1
+                  description: Ends an attempt after this long, whatever its heartbeats.
+                dependsOn:
+                  type: array
+                  items:
+                    description: A task's id or, inside a batch, the `ref` of another item. A `ref` wins where both fit.
+                    type: string
+                  default: []
+                parentId:
+                  type:
+                  - string
+                  - 'null'
+                  description: A task's id or, inside a batch, the `ref` of another item. A `ref` wins where both fit.
+                paths:
+                  type: array
+                  items:
+                    type: string
+                  description: The files or folders that the task means to touch.
+                  default: []
+                requiresReview:
+                  type: boolean
+                  default: false
+                ref:
+                  type:
+                  - string
+                  - 'null'
+                  description: A name by which other items of a batch can point at this one.
+              required:
+              - title
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+    get:
+      operationId: listTasks
+      summary: List or search tasks, newest first
+      description: 'Least role: viewer.'
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Every project if absent.
+      - name: status
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: array
+          items:
+            type: string
+            enum:
+            - pending
+            - queued
+            - in_progress
+            - in_review
+            - completed
+            - failed
+            - cancelled
+          description: Any of these.
+          default: []
+      - name: priority
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: array
+          items:
+            description: 1 (critical) to 4 (low). Input also takes critical, high, medium, low.
+            type: integer
+            minimum: 1
+            maximum: 4
+          description: Any of these.
+          default: []
+      - name: labels
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: array
+          items:
+            type: string
+          description: All of these.
+          default: []
+      - name: agent
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Assigned to this agent, or last held by it.
+      - name: parentId
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: q
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Words to find in a task's text, output and notes.
+      - name: limit
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 1
+          description: 50 if absent. A page of very large tasks ends sooner.
+          maximum: 1000
+      - name: cursor
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+          description: The `nextCursor` of the page before.
+      - name: full
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: boolean
+          description: Whole tasks instead of summaries.
+          default: false
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskPage'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/batch:
+    post:
+      operationId: createTasks
+      summary: Create tasks, all or none
+      description: 'Least role: agent.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                tasks:
+                  type: array
+                  items:
+                    type: object
+                    properties:
+                      title:
+                        type: string
+                        minLength: 1
+                        maxLength: 500
+                      description:
+                        type:
+                        - string
+                        - 'null'
+                      prompt:
+                        description: Instructions for the agent.
+                        type:
+                        - string
+                        - 'null'
+                      project:
+                        description: 'If absent: the token''s project, else the parent''s, else `default`.'
+                        type:
+                        - string
+                        - 'null'
+                      priority:
+                        description: 1 (critical) to 4 (low). Input also takes critical, high, medium, low.
+                        type:
+                        - integer
+                        - 'null'
+                        minimum: 1
+                        maximum: 4
+                      labels:
+                        type: array
+                        items:
+                          type: string
+                        default: []
+                      assignedAgent:
+                        description: Only this agent may claim the task.
+                        type:
+                        - string
+                        - 'null'
+                      source:
+                        type:
+                        - string
+                        - 'null'
+                      sourceId:
+                        type:
+                        - string
+                        - 'null'
+                      sourceUrl:
+                        type:
+                        - string
+                        - 'null'
+                      repository:
+                        type:
+                        - string
+                        - 'null'
+                      branch:
+                        type:
+                        - string
+                        - 'null'
+                      metadata:
+                        type: object
+                        additionalProperties: true
+                        default: {}
+                      runAt:
+                        description: Not claimable before this time.
+                        type:
+                        - string
+                        - 'null'
+                        format: date-time
+                      hold:
+                        description: Not claimable until someone lifts the hold.
+                        type: boolean
+                        default: false
+                      maxAttempts:
+                        description: 3 if absent.
+                        type:
+                        - integer
+                        - 'null'
+                        format: uint32
+                        minimum: 1
+                      timeoutSeconds:
+                        description: Ends an attempt after this long, whatever its heartbeats.
+                        type:
+                        - integer
+                        - 'null'
+                        format: uint32
+                        minimum: 1
+                      dependsOn:
+                        type: array
+                        items:
+                          description: A task's id or, inside a batch, the `ref` of another item. A `ref` wins where both fit.
+                          type: string
+                        default: []
+                      parentId:
+                        description: A task's id or, inside a batch, the `ref` of another item. A `ref` wins where both fit.
+                        type:
+                        - string
+                        - 'null'
+                      paths:
+                        description: The files or folders that the task means to touch.
+                        type: array
+                        items:
+                          type: string
+                        default: []
+                      requiresReview:
+                        type: boolean
+                        default: false
+                      ref:
+                        description: A name by which other items of a batch can point at this one.
+                        type:
+                        - string
+                        - 'null'
+                    additionalProperties: false
+                    required:
+                    - title
+                  maxItems: 1000
+              required:
+              - tasks
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CreatedTasks'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}:
+    get:
+      operationId: getTask
+      summary: Get a task and its context
+      description: 'Least role: viewer.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskInContext'
+        default:
+          $ref: '#/components/responses/Error'
+    patch:
+      operationId: updateTask
+      summary: Change the given fields of a task
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                title:
+                  type:
+                  - string
+                  - 'null'
+                description:
+                  type:
+                  - string
+                  - 'null'
+                prompt:
+                  type:
+                  - string
+                  - 'null'
+                project:
+                  type:
+                  - string
+                  - 'null'
+                priority:
+                  type:
+                  - integer
+                  - 'null'
+                  minimum: 1
+                  maximum: 4
+                  description: 1 (critical) to 4 (low). Input also takes critical, high, medium, low.
+                labels:
+                  type:
+                  - array
+                  - 'null'
+                  items:
+                    type: string
+                assignedAgent:
+                  type:
+                  - string
+                  - 'null'
+                source:
+                  type:
+                  - string
+                  - 'null'
+                sourceId:
+                  type:
+                  - string
+                  - 'null'
+                sourceUrl:
+                  type:
+                  - string
+                  - 'null'
+                repository:
+                  type:
+                  - string
+                  - 'null'
+                branch:
+                  type:
+                  - string
+                  - 'null'
+                metadata:
+                  type:
+                  - object
+                  - 'null'
+                  additionalProperties: true
+                runAt:
+                  type:
+                  - string
+                  - 'null'
+                  format: date-time
+                hold:
+                  type:
+                  - boolean
+                  - 'null'
+                maxAttempts:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 0
+                timeoutSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 0
+                dependsOn:
+                  type:
+                  - array
+                  - 'null'
+                  items:
+                    type: string
+                    pattern: ^(task_)?[0-9]+$
+                    examples:
+                    - task_01
+                parentId:
+                  type:
+                  - string
+                  - 'null'
+                  pattern: ^(task_)?[0-9]+$
+                  examples:
+                  - task_01
+                paths:
+                  type:
+                  - array
+                  - 'null'
+                  items:
+                    type: string
+                requiresReview:
+                  type:
+                  - boolean
+                  - 'null'
+              description: An absent field stays as it is. Null clears a field that a task can lack.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+    delete:
+      operationId: deleteTask
+      summary: Delete a task
+      description: 'Least role: operator.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: force
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: boolean
+          description: |-
+            Delete even a held task, a prerequisite or a parent. Its dependents stop waiting for it,
+            and its subtasks stand alone.
+          default: false
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/cancel:
+    post:
+      operationId: cancelTask
+      summary: Cancel an unfinished task
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              description: No fields.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/retry:
+    post:
+      operationId: retryTask
+      summary: Reopen a finished task with fresh attempts
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              description: No fields.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/notes:
+    post:
+      operationId: addNote
+      summary: Leave a note for whoever works on a task
+      description: 'Least role: agent.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                text:
+                  type: string
+              required:
+              - text
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/claim:
+    post:
+      operationId: claimNext
+      summary: Claim the best queued task of a project
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                agent:
+                  type:
+                  - string
+                  - 'null'
+                sessionId:
+                  type:
+                  - string
+                  - 'null'
+                folder:
+                  type:
+                  - string
+                  - 'null'
+                  description: The checkout that the agent works in. Absolute paths inside it count as relative ones.
+                project:
+                  type:
+                  - string
+                  - 'null'
+                  description: 'If absent: the token''s project, else `default`.'
+                labels:
+                  type: array
+                  items:
+                    type: string
+                  description: Take only a task that carries all of these.
+                  default: []
+                leaseSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 1
+                  description: 300 if absent.
+                waitSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 0
+                  description: How long to wait for a task when none is ready.
+                  maximum: 300
+      parameters:
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClaimReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/claim:
+    post:
+      operationId: claimTask
+      summary: Claim one task
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                agent:
+                  type:
+                  - string
+                  - 'null'
+                sessionId:
+                  type:
+                  - string
+                  - 'null'
+                folder:
+                  type:
+                  - string
+                  - 'null'
+                  description: The checkout that the agent works in. Absolute paths inside it count as relative ones.
+                project:
+                  type:
+                  - string
+                  - 'null'
+                  description: 'If absent: the token''s project, else `default`.'
+                labels:
+                  type: array
+                  items:
+                    type: string
+                  description: Take only a task that carries all of these.
+                  default: []
+                leaseSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 1
+                  description: 300 if absent.
+                waitSeconds:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 0
+                  description: How long to wait for a task when none is ready.
+                  maximum: 300
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClaimReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/progress:
+    patch:
+      operationId: reportProgress
+      summary: Report progress and renew the lease
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                progress:
+                  type:
+                  - integer
+                  - 'null'
+                  format: uint32
+                  minimum: 0
+                  maximum: 100
+                message:
+                  type:
+                  - string
+                  - 'null'
+                filesModified:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                filesCreated:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProgressReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/complete:
+    post:
+      operationId: completeTask
+      summary: Finish a task, and perhaps claim the next
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                output:
+                  type:
+                  - string
+                  - 'null'
+                commit:
+                  type:
+                  - string
+                  - 'null'
+                  description: The commit that holds the work.
+                filesModified:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                filesCreated:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+                landAfterReview:
+                  type: boolean
+                  description: |-
+                    For a task that requires review: approval queues it again for this agent alone, marked
+                    `approved`, so that it completes only once the work has been merged.
+                  default: false
+                next:
+                  type:
+                  - object
+                  - 'null'
+                  additionalProperties: false
+                  properties:
+                    agent:
+                      type:
+                      - string
+                      - 'null'
+                    sessionId:
+                      type:
+                      - string
+                      - 'null'
+                    folder:
+                      type:
+                      - string
+                      - 'null'
+                      description: The checkout that the agent works in. Absolute paths inside it count as relative ones.
+                    project:
+                      type:
+                      - string
+                      - 'null'
+                      description: 'If absent: the token''s project, else `default`.'
+                    labels:
+                      type: array
+                      items:
+                        type: string
+                      description: Take only a task that carries all of these.
+                      default: []
+                    leaseSeconds:
+                      type:
+                      - integer
+                      - 'null'
+                      format: uint32
+                      minimum: 1
+                      description: 300 if absent.
+                    waitSeconds:
+                      type:
+                      - integer
+                      - 'null'
+                      format: uint32
+                      minimum: 0
+                      description: How long to wait for a task when none is ready.
+                      maximum: 300
+                  description: Claim another task in the same call. It never waits.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/CompletionReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/fail:
+    post:
+      operationId: failTask
+      summary: Give up on a task, or on this attempt
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                error:
+                  type:
+                  - string
+                  - 'null'
+                retry:
+                  type: boolean
+                  description: Try again after a backoff, if attempts are left.
+                  default: false
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/heartbeat:
+    post:
+      operationId: heartbeat
+      summary: Renew the lease
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/release:
+    post:
+      operationId: releaseTask
+      summary: Hand a task back without using up an attempt
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/usage:
+    post:
+      operationId: reportUsage
+      summary: Add spent tokens and touched files to a task in any status
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                inputTokens:
+                  type: integer
+                  format: uint64
+                  minimum: 0
+                  default: 0
+                outputTokens:
+                  type: integer
+                  format: uint64
+                  minimum: 0
+                  default: 0
+                cacheReadTokens:
+                  type: integer
+                  format: uint64
+                  minimum: 0
+                  default: 0
+                cacheWriteTokens:
+                  type: integer
+                  format: uint64
+                  minimum: 0
+                  default: 0
+                costUsd:
+                  type:
+                  - number
+                  - 'null'
+                  format: double
+                  minimum: 0
+                model:
+                  type:
+                  - string
+                  - 'null'
+                filesModified:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                filesCreated:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: If given, it must be the task's newest. The lease is not renewed.
+              description: Amounts to add to the task's totals.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ProgressReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/questions:
+    post:
+      operationId: askQuestion
+      summary: Ask a person about a held task
+      description: 'Least role: agent.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                question:
+                  type: string
+                options:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                leaseToken:
+                  type:
+                  - string
+                  - 'null'
+                  description: From the claim. Leave it out to report on a task that nobody claimed.
+                force:
+                  type: boolean
+                  description: Override another holder, or whatever the task waits on.
+                  default: false
+              required:
+              - question
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: Idempotency-Key
+        in: header
+        schema:
+          type: string
+          minLength: 1
+          maxLength: 200
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QuestionReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/questions:
+    get:
+      operationId: listQuestions
+      summary: List the open questions, oldest first
+      description: 'Least role: viewer.'
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+      - name: after
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QuestionList'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/questions/{id}:
+    get:
+      operationId: getQuestion
+      summary: Get a question, or wait for its answer
+      description: 'Least role: viewer.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      - name: waitSeconds
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+          description: How long to wait while the question is open.
+          maximum: 300
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QuestionReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/questions/{id}/answer:
+    post:
+      operationId: answerQuestion
+      summary: Answer a question
+      description: 'Least role: operator.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                answer:
+                  type: string
+              required:
+              - answer
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QuestionReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/approve:
+    post:
+      operationId: approveTask
+      summary: Accept the work on a task in review
+      description: 'Least role: operator.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              description: No fields.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/reject:
+    post:
+      operationId: rejectTask
+      summary: Queue a task in review again, with feedback
+      description: 'Least role: operator.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                feedback:
+                  type: string
+                  description: What the next attempt should do differently.
+              required:
+              - feedback
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TaskReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tasks/{id}/events:
+    get:
+      operationId: listTaskEvents
+      summary: List a task's events, oldest first
+      description: 'Least role: viewer.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      - name: cursor
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: The `nextCursor` of the page before.
+      - name: limit
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 1
+          description: 100 if absent.
+          maximum: 1000
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EventPage'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/events:
+    get:
+      operationId: streamEvents
+      summary: Follow the event log as server-sent events
+      description: 'Least role: viewer.'
+      parameters:
+      - name: after
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: |-
+            Start after this `seq`; 0 replays the log. If absent, only new events come.
+            A `Last-Event-ID` header overrides it.
+          minimum: 0
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+      - name: taskId
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          pattern: ^(task_)?[0-9]+$
+          examples:
+          - task_01
+      responses:
+        '200':
+          description: Success.
+          content:
+            text/event-stream:
+              schema:
+                $ref: '#/components/schemas/Event'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/queue/status:
+    get:
+      operationId: getQueueStatus
+      summary: Count tasks by project and status
+      description: 'Least role: viewer.'
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Every project if absent.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/QueueStatus'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/whoami:
+    get:
+      operationId: getIdentity
+      summary: Say who the server takes the caller for
+      description: 'Least role: viewer.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Identity'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tokens:
+    post:
+      operationId: createToken
+      summary: Create an API token
+      description: 'Least role: admin.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name:
+                  type: string
+                role:
+                  type: string
+                  enum:
+                  - viewer
+                  - agent
+                  - operator
+                  - admin
+                  description: What a caller may do. Each role includes the ones before it.
+                project:
+                  type:
+                  - string
+                  - 'null'
+                  description: To this token, no other project exists.
+              required:
+              - name
+              - role
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TokenReply'
+        default:
+          $ref: '#/components/responses/Error'
+    get:
+      operationId: listTokens
+      summary: List API tokens
+      description: 'Least role: admin.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TokenList'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      summary: Revoke an API token
+      description: 'Least role: admin.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TokenReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/health:
+    get:
+      operationId: getHealth
+      summary: Check that the server is up
+      description: Needs no token.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/health/ready:
+    get:
+      operationId: getReadiness
+      summary: Check that the server can use its database
+      description: Needs no token.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+        default:
+          $ref: '#/components/responses/Error'
+components:
+  securitySchemes:
+    bearer:
+      type: http
+      scheme: bearer
+  responses:
+    Error:
+      description: A refusal or a failure. A 503 carries Retry-After.
+      content:
+        application/json:
+          schema:
+            $ref: '#/components/schemas/ApiError'
+  schemas:
+    TaskReply:
+      type: object
+      properties:
+        task:
+          $ref: '#/components/schemas/Task'
+      required:
+      - task
+    Task:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        project:
+          type: string
+        status:
+          $ref: '#/components/schemas/Status'
+        waitingOn:
+          anyOf:
+          - $ref: '#/components/schemas/WaitingOn'
+          - type: 'null'
+        priority:
+          $ref: '#/components/schemas/Priority'
+        labels:
+          type: array
+          items:
+            type: string
+        assignedAgent:
+          type:
+          - string
+          - 'null'
+        progress:
+          type: integer
+          format: uint8
+          minimum: 0
+          maximum: 255
+        message:
+          type:
+          - string
+          - 'null'
+        attempts:
+          type: integer
+          format: uint32
+          minimum: 0
+        maxAttempts:
+          type: integer
+          format: uint32
+          minimum: 0
+        lease:
+          anyOf:
+          - $ref: '#/components/schemas/Lease'
+          - type: 'null'
+        dependsOn:
+          type: array
+          items:
+            $ref: '#/components/schemas/TaskId'
+        parentId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        requiresReview:
+          type: boolean
+        approved:
+          type: boolean
+          description: A reviewer approved work that its holder has yet to land.
+        hold:
+          type: boolean
+        runAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        retryAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the backoff after a failed attempt ends.
+        tokenUsage:
+          $ref: '#/components/schemas/TokenUsage'
+        createdAt:
+          $ref: '#/components/schemas/Timestamp'
+        updatedAt:
+          $ref: '#/components/schemas/Timestamp'
+        startedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the latest attempt began.
+        completedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the task became completed, failed or cancelled.
+        description:
+          type:
+          - string
+          - 'null'
+        prompt:
+          type:
+          - string
+          - 'null'
+        source:
+          type:
+          - string
+          - 'null'
+        sourceId:
+          type:
+          - string
+          - 'null'
+        sourceUrl:
+          type:
+          - string
+          - 'null'
+        repository:
+          type:
+          - string
+          - 'null'
+        branch:
+          type:
+          - string
+          - 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        timeoutSeconds:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        paths:
+          type: array
+          items:
+            type: string
+        filesModified:
+          type: array
+          items:
+            type: string
+        filesCreated:
+          type: array
+          items:
+            type: string
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/TaskResult'
+          - type: 'null'
+      required:
+      - id
+      - title
+      - project
+      - status
+      - waitingOn
+      - priority
+      - labels
+      - assignedAgent
+      - progress
+      - message
+      - attempts
+      - maxAttempts
+      - lease
+      - dependsOn
+      - parentId
+      - requiresReview
+      - approved
+      - hold
+      - runAt
+      - retryAt
+      - tokenUsage
+      - createdAt
+      - updatedAt
+      - startedAt
+      - completedAt
+      - description
+      - prompt
+      - source
+      - sourceId
+      - sourceUrl
+      - repository
+      - branch
+      - metadata
+      - timeoutSeconds
+      - paths
+      - filesModified
+      - filesCreated
+      - result
+      description: The fields that every list shows.
+    TaskId:
+      type: string
+      pattern: ^(task_)?[0-9]+$
+      examples:
+      - task_01
+    Status:
+      type: string
+      enum:
+      - pending
+      - queued
+      - in_progress
+      - in_review
+      - completed
+      - failed
+      - cancelled
+    WaitingOn:
+      type: string
+      enum:
+      - dependencies
+      - subtasks
+      - schedule
+      - hold
+      - answer
+      description: Why a pending task cannot be claimed.
+    Priority:
+      type: integer
+      minimum: 1
+      maximum: 4
+      description: 1 (critical) to 4 (low). Input also takes critical, high, medium, low.
+    Lease:
+      type: object
+      properties:
+        agent:
+          type: string
+        sessionId:
+          type:
+          - string
+          - 'null'
+        folder:
+          type:
+          - string
+          - 'null'
+          description: The checkout that the holder works in.
+        expiresAt:
+          $ref: '#/components/schemas/Timestamp'
+        open:
+          type: boolean
+          description: Begun by a report with no claim, so any report without a token continues it.
+      required:
+      - agent
+      - sessionId
+      - folder
+      - expiresAt
+      - open
+      description: Who holds a task, and until when.
+    Timestamp:
+      type: string
+      format: date-time
+    TokenUsage:
+      type: object
+      properties:
+        input:
+          type: integer
+          format: uint64
+          minimum: 0
+          default: 0
+        output:
+          type: integer
+          format: uint64
+          minimum: 0
+          default: 0
+        cacheRead:
+          type: integer
+          format: uint64
+          minimum: 0
+        cacheWrite:
+          type: integer
+          format: uint64
+          minimum: 0
+        costUsd:
+          type:
+          - number
+          - 'null'
+          format: double
+          description: Present only where an agent reported a cost.
+      required:
+      - input
+      - output
+      description: Tokens spent. Cached ones are counted apart from `input`.
+    TaskResult:
+      type: object
+      properties:
+        success:
+          type: boolean
+        output:
+          type:
+          - string
+          - 'null'
+        commit:
+          type:
+          - string
+          - 'null'
+          description: The commit that holds the work.
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+      required:
+      - success
+      description: '`output` on success, `error` otherwise.'
+    Failure:
+      type: object
+      properties:
+        code:
+          $ref: '#/components/schemas/FailureCode'
+        message:
+          type: string
+      required:
+      - code
+      - message
+    FailureCode:
+      type: string
+      enum:
+      - agent_failed
+      - lease_expired
+      - timed_out
+    CreatedTasks:
+      type: object
+      properties:
+        tasks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Task'
+          description: In the order given.
+        refs:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/TaskId'
+          description: The id that each `ref` became.
+      required:
+      - tasks
+      - refs
+    TaskPage:
+      type: object
+      properties:
+        tasks:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedTask'
+        count:
+          type: integer
+          format: uint
+          minimum: 0
+          description: How many are on this page.
+        total:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: How many match, on all pages.
+        totalIsCapped:
+          type: boolean
+          description: '`total` stopped counting at 10,000.'
+        nextCursor:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        searchIsBehind:
+          type: boolean
+          description: The search index has yet to take in the newest changes.
+      required:
+      - tasks
+      - count
+      - total
+      - totalIsCapped
+      - nextCursor
+    ListedTask:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        project:
+          type: string
+        status:
+          $ref: '#/components/schemas/Status'
+        waitingOn:
+          anyOf:
+          - $ref: '#/components/schemas/WaitingOn'
+          - type: 'null'
+        priority:
+          $ref: '#/components/schemas/Priority'
+        labels:
+          type: array
+          items:
+            type: string
+        assignedAgent:
+          type:
+          - string
+          - 'null'
+        progress:
+          type: integer
+          format: uint8
+          minimum: 0
+          maximum: 255
+        message:
+          type:
+          - string
+          - 'null'
+        attempts:
+          type: integer
+          format: uint32
+          minimum: 0
+        maxAttempts:
+          type: integer
+          format: uint32
+          minimum: 0
+        lease:
+          anyOf:
+          - $ref: '#/components/schemas/Lease'
+          - type: 'null'
+        dependsOn:
+          type: array
+          items:
+            $ref: '#/components/schemas/TaskId'
+        parentId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        requiresReview:
+          type: boolean
+        approved:
+          type: boolean
+          description: A reviewer approved work that its holder has yet to land.
+        hold:
+          type: boolean
+        runAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        retryAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the backoff after a failed attempt ends.
+        tokenUsage:
+          $ref: '#/components/schemas/TokenUsage'
+        createdAt:
+          $ref: '#/components/schemas/Timestamp'
+        updatedAt:
+          $ref: '#/components/schemas/Timestamp'
+        startedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the latest attempt began.
+        completedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When the task became completed, failed or cancelled.
+        description:
+          type:
+          - string
+          - 'null'
+        prompt:
+          type:
+          - string
+          - 'null'
+        source:
+          type:
+          - string
+          - 'null'
+        sourceId:
+          type:
+          - string
+          - 'null'
+        sourceUrl:
+          type:
+          - string
+          - 'null'
+        repository:
+          type:
+          - string
+          - 'null'
+        branch:
+          type:
+          - string
+          - 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        timeoutSeconds:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        paths:
+          type: array
+          items:
+            type: string
+        filesModified:
+          type: array
+          items:
+            type: string
+        filesCreated:
+          type: array
+          items:
+            type: string
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/TaskResult'
+          - type: 'null'
+      required:
+      - id
+      - title
+      - project
+      - status
+      - waitingOn
+      - priority
+      - labels
+      - assignedAgent
+      - progress
+      - message
+      - attempts
+      - maxAttempts
+      - lease
+      - dependsOn
+      - parentId
+      - requiresReview
+      - approved
+      - hold
+      - runAt
+      - retryAt
+      - tokenUsage
+      - createdAt
+      - updatedAt
+      - startedAt
+      - completedAt
+      description: The fields that every list shows.
+    TaskInContext:
+      type: object
+      properties:
+        task:
+          $ref: '#/components/schemas/Task'
+        context:
+          $ref: '#/components/schemas/Context'
+      required:
+      - task
+      - context
+    Context:
+      type: object
+      properties:
+        feedback:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+          description: Review feedback, oldest first, like every list of remarks.
+        answers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Question'
+          description: Questions asked on this task, with their answers.
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+          description: Why earlier attempts ended.
+        notes:
+          type: array
+          items:
+            $ref: '#/components/schemas/Remark'
+        parent:
+          anyOf:
+          - $ref: '#/components/schemas/ParentBrief'
+          - type: 'null'
+        prerequisites:
+          type: array
+          items:
+            $ref: '#/components/schemas/Handoff'
+        subtasks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Handoff'
+        blockedBy:
+          type: array
+          items:
+            $ref: '#/components/schemas/Blocker'
+          description: |-
+            Unfinished tasks that keep this one waiting, an ancestor's prerequisites among them.
+            Failed and cancelled ones come first.
+        cut:
+          type: array
+          items:
+            type: string
+      description: What earlier work left for this task. It is bounded, and `cut` says what was left out.
+    Remark:
+      type: object
+      properties:
+        text:
+          type: string
+        author:
+          type: string
+        at:
+          $ref: '#/components/schemas/Timestamp'
+      required:
+      - text
+      - author
+      - at
+    Question:
+      type: object
+      properties:
+        id:
+          type: integer
+          format: int64
+        taskId:
+          $ref: '#/components/schemas/TaskId'
+        taskTitle:
+          type: string
+        project:
+          type: string
+        question:
+          type: string
+        options:
+          type: array
+          items:
+            type: string
+          description: Suggestions. Any text is a valid answer.
+        askedBy:
+          type: string
+        askedAt:
+          $ref: '#/components/schemas/Timestamp'
+        answer:
+          type:
+          - string
+          - 'null'
+        answeredBy:
+          type:
+          - string
+          - 'null'
+        closedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When it was answered, or withdrawn because its task finished.
+      required:
+      - id
+      - taskId
+      - taskTitle
+      - project
+      - question
+      - options
+      - askedBy
+      - askedAt
+      - answer
+      - answeredBy
+      - closedAt
+    ParentBrief:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        description:
+          type:
+          - string
+          - 'null'
+        prompt:
+          type:
+          - string
+          - 'null'
+      required:
+      - id
+      - title
+    Handoff:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        status:
+          $ref: '#/components/schemas/Status'
+        output:
+          type:
+          - string
+          - 'null'
+        filesModified:
+          type: array
+          items:
+            type: string
+        filesCreated:
+          type: array
+          items:
+            type: string
+      required:
+      - id
+      - title
+      - status
+      description: What a prerequisite or a subtask produced.
+    Blocker:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        status:
+          $ref: '#/components/schemas/Status'
+      required:
+      - id
+      - title
+      - status
+    ClaimReply:
+      type: object
+      properties:
+        task:
+          anyOf:
+          - $ref: '#/components/schemas/Task'
+          - type: 'null'
+        leaseToken:
+          type:
+          - string
+          - 'null'
+        context:
+          anyOf:
+          - $ref: '#/components/schemas/Context'
+          - type: 'null'
+        idle:
+          anyOf:
+          - $ref: '#/components/schemas/Idle'
+          - type: 'null'
+      required:
+      - task
+      description: A task with its token and context, or no task and the reason.
+    Idle:
+      type: object
+      properties:
+        reason:
+          type: string
+          description: The rest of this, in words.
+        project:
+          type: string
+        counts:
+          type: object
+          additionalProperties: false
+          properties:
+            cancelled:
+              type: integer
+              format: uint64
+              minimum: 0
+            completed:
+              type: integer
+              format: uint64
+              minimum: 0
+            failed:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_progress:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_review:
+              type: integer
+              format: uint64
+              minimum: 0
+            pending:
+              type: integer
+              format: uint64
+              minimum: 0
+            queued:
+              type: integer
+              format: uint64
+              minimum: 0
+          description: Every status is present.
+        waitingOn:
+          type: object
+          additionalProperties: false
+          properties:
+            answer:
+              type: integer
+              format: uint64
+              minimum: 0
+            dependencies:
+              type: integer
+              format: uint64
+              minimum: 0
+            hold:
+              type: integer
+              format: uint64
+              minimum: 0
+            schedule:
+              type: integer
+              format: uint64
+              minimum: 0
+            subtasks:
+              type: integer
+              format: uint64
+              minimum: 0
+          description: The pending tasks, by what they wait on.
+        waiting:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitingTask'
+        queuedElsewhere:
+          type: object
+          additionalProperties:
+            type: integer
+            format: uint64
+            minimum: 0
+          description: How many tasks are queued in each other project.
+      required:
+      - reason
+      - project
+      - counts
+      - waitingOn
+      - waiting
+      - queuedElsewhere
+      description: Why a claim came back empty.
+    WaitingTask:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        waitingOn:
+          $ref: '#/components/schemas/WaitingOn'
+        blockedBy:
+          type: array
+          items:
+            $ref: '#/components/schemas/Blocker'
+          description: A few of the tasks that it waits for, failed and cancelled ones first.
+      required:
+      - id
+      - title
+      - waitingOn
+    ProgressReply:
+      type: object
+      properties:
+        task:
+          $ref: '#/components/schemas/Task'
+        conflicts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Conflict'
+          description: The reported files that another running task also touched, 100 at most.
+      required:
+      - task
+      - conflicts
+    Conflict:
+      type: object
+      properties:
+        path:
+          type: string
+        taskId:
+          $ref: '#/components/schemas/TaskId'
+      required:
+      - path
+      - taskId
+    CompletionReply:
+      type: object
+      properties:
+        task:
+          $ref: '#/components/schemas/Task'
+        next:
+          anyOf:
+          - $ref: '#/components/schemas/ClaimReply'
+          - type: 'null'
+      required:
+      - task
+    QuestionReply:
+      type: object
+      properties:
+        question:
+          $ref: '#/components/schemas/Question'
+      required:
+      - question
+    QuestionList:
+      type: object
+      properties:
+        questions:
+          type: array
+          items:
+            $ref: '#/components/schemas/Question'
+        nextCursor:
+          type:
+          - integer
+          - 'null'
+          format: int64
+          description: Pass as `after` for more.
+      required:
+      - questions
+      - nextCursor
+    EventPage:
+      type: object
+      properties:
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/Event'
+        nextCursor:
+          type:
+          - integer
+          - 'null'
+          format: int64
+      required:
+      - events
+      - nextCursor
+    Event:
+      type: object
+      properties:
+        seq:
+          type: integer
+          format: int64
+        type:
+          $ref: '#/components/schemas/EventKind'
+        taskId:
+          $ref: '#/components/schemas/TaskId'
+        project:
+          type: string
+        at:
+          $ref: '#/components/schemas/Timestamp'
+        actor:
+          type: string
+        source:
+          $ref: '#/components/schemas/Source'
+        data:
+          $ref: '#/components/schemas/EventData'
+      required:
+      - seq
+      - type
+      - taskId
+      - project
+      - at
+      - actor
+      - source
+      - data
+    EventKind:
+      oneOf:
+      - type: string
+        enum:
+        - task.created
+        - task.updated
+        - task.deleted
+        - task.queued
+        - task.blocked
+        - task.claimed
+        - task.resumed
+        - task.progress
+        - task.usage
+        - task.conflict
+        - task.released
+        - task.expired
+        - task.timed_out
+        - task.attempt_failed
+        - task.parked
+        - task.completed
+        - task.failed
+        - task.cancelled
+        - task.retried
+        - task.noted
+        - task.question_asked
+        - task.question_answered
+        - task.review_requested
+        - task.approved
+        - task.rejected
+    Source:
+      type: string
+      enum:
+      - api
+      - cli
+      - mcp
+      - board
+      - runner
+      - system
+      description: The interface that a change came through. It is recorded, and decides nothing.
+    EventData:
+      type: object
+      properties:
+        status:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+          description: The task's status after the change.
+        waitingOn:
+          anyOf:
+          - $ref: '#/components/schemas/WaitingOn'
+          - type: 'null'
+        title:
+          type:
+          - string
+          - 'null'
+        fields:
+          type: array
+          items:
+            type: string
+          description: The fields that an edit named.
+        attempt:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        sessionId:
+          type:
+          - string
+          - 'null'
+        progress:
+          type:
+          - integer
+          - 'null'
+          format: uint8
+          minimum: 0
+          maximum: 255
+        message:
+          type:
+          - string
+          - 'null'
+          description: A progress message, note, question, answer or review feedback.
+        output:
+          type:
+          - string
+          - 'null'
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Failure'
+          - type: 'null'
+        filesModified:
+          type: array
+          items:
+            type: string
+        filesCreated:
+          type: array
+          items:
+            type: string
+        conflicts:
+          type: array
+          items:
+            $ref: '#/components/schemas/Conflict'
+        usage:
+          anyOf:
+          - $ref: '#/components/schemas/TokenUsage'
+          - type: 'null'
+          description: What this report added.
+        model:
+          type:
+          - string
+          - 'null'
+        questionId:
+          type:
+          - integer
+          - 'null'
+          format: int64
+        forced:
+          type: boolean
+          description: The report overrode a holder or a wait.
+      description: What changed. Long text and lists are cut here; the task has them whole.
+    QueueStatus:
+      type: object
+      properties:
+        counts:
+          type: object
+          additionalProperties: false
+          properties:
+            cancelled:
+              type: integer
+              format: uint64
+              minimum: 0
+            completed:
+              type: integer
+              format: uint64
+              minimum: 0
+            failed:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_progress:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_review:
+              type: integer
+              format: uint64
+              minimum: 0
+            pending:
+              type: integer
+              format: uint64
+              minimum: 0
+            queued:
+              type: integer
+              format: uint64
+              minimum: 0
+          description: Summed over `projects`. Every status is present.
+        projects:
+          type: array
+          items:
+            $ref: '#/components/schemas/ProjectStatus'
+        waiting:
+          type: array
+          items:
+            $ref: '#/components/schemas/WaitingTask'
+          description: A few pending tasks, those behind a failed or cancelled one first.
+        openQuestions:
+          type: integer
+          format: uint64
+          minimum: 0
+        lastEventSeq:
+          type: integer
+          format: int64
+          description: Where to start an event stream that continues from these counts.
+      required:
+      - counts
+      - projects
+      - waiting
+      - openQuestions
+      - lastEventSeq
+    ProjectStatus:
+      type: object
+      properties:
+        project:
+          type: string
+        counts:
+          type: object
+          additionalProperties: false
+          properties:
+            cancelled:
+              type: integer
+              format: uint64
+              minimum: 0
+            completed:
+              type: integer
+              format: uint64
+              minimum: 0
+            failed:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_progress:
+              type: integer
+              format: uint64
+              minimum: 0
+            in_review:
+              type: integer
+              format: uint64
+              minimum: 0
+            pending:
+              type: integer
+              format: uint64
+              minimum: 0
+            queued:
+              type: integer
+              format: uint64
+              minimum: 0
+          description: Every status is present.
+        waitingOn:
+          type: object
+          additionalProperties: false
+          properties:
+            answer:
+              type: integer
+              format: uint64
+              minimum: 0
+            dependencies:
+              type: integer
+              format: uint64
+              minimum: 0
+            hold:
+              type: integer
+              format: uint64
+              minimum: 0
+            schedule:
+              type: integer
+              format: uint64
+              minimum: 0
+            subtasks:
+              type: integer
+              format: uint64
+              minimum: 0
+          description: The pending tasks, by what they wait on.
+      required:
+      - project
+      - counts
+      - waitingOn
+    Identity:
+      type: object
+      properties:
+        name:
+          type: string
+          description: The token's name, or `local` for a loopback caller that sent none.
+        role:
+          $ref: '#/components/schemas/Role'
+        project:
+          type:
+          - string
+          - 'null'
+      required:
+      - name
+      - role
+      - project
+    Role:
+      type: string
+      enum:
+      - viewer
+      - agent
+      - operator
+      - admin
+      description: What a caller may do. Each role includes the ones before it.
+    TokenReply:
+      type: object
+      properties:
+        token:
+          $ref: '#/components/schemas/Token'
+      required:
+      - token
+    Token:
+      type: object
+      properties:
+        id:
+          type: integer
+          format: int64
+        name:
+          type: string
+        role:
+          $ref: '#/components/schemas/Role'
+        project:
+          type:
+          - string
+          - 'null'
+        createdAt:
+          $ref: '#/components/schemas/Timestamp'
+        revokedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        secret:
+          type:
+          - string
+          - 'null'
+          description: The bearer token. Only creation shows it; the server keeps its hash.
+      required:
+      - id
+      - name
+      - role
+      - project
+      - createdAt
+      - revokedAt
+    TokenList:
+      type: object
+      properties:
+        tokens:
+          type: array
+          items:
+            $ref: '#/components/schemas/Token'
+      required:
+      - tokens
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+          description: '`ok`.'
+        version:
+          type: string
+      required:
+      - status
+      - version
+    ApiError:
+      type: object
+      properties:
+        error:
+          type: string
+          description: A sentence that names the cause and the next step.
+        code:
+          $ref: '#/components/schemas/ErrorCode'
+        details:
+          $ref: '#/components/schemas/ErrorDetails'
+          default: {}
+      required:
+      - error
+      - code
+      - details
+      description: A refusal or a failure, in the one shape that every interface reports.
+    ErrorCode:
+      type: string
+      enum:
+      - invalid_input
+      - unauthorized
+      - forbidden
+      - not_found
+      - method_not_allowed
+      - lease_lost
+      - invalid_state
+      - task_held
+      - not_ready
+      - dependency_cycle
+      - idempotency_conflict
+      - conflict
+      - cursor_expired
+      - too_large
+      - overloaded
+      - unavailable
+      - unreachable
+      - internal
+      description: A stable name for a kind of error.
+    ErrorDetails:
+      type: object
+      properties:
+        field:
+          type:
+          - string
+          - 'null'
+          description: The field at fault, such as `tasks[2].title`.
+        taskId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        status:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+        waitingOn:
+          anyOf:
+          - $ref: '#/components/schemas/WaitingOn'
+          - type: 'null'
+        holder:
+          anyOf:
+          - $ref: '#/components/schemas/Lease'
+          - type: 'null'
+        path:
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+          description: 'A dependency cycle: each id or ref waits for the next, and the last is the first.'
+      description: What a program needs in order to act on an error.
