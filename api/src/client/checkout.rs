@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
+use toml::Spanned;
 
 use crate::{
     ApiError,
@@ -19,11 +20,39 @@ pub struct Checkout {
 }
 
 /// Unknown keys are refused so that nobody believes the file can set a URL or a token.
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
-struct ProjectFile {
+pub struct ProjectFile {
     #[serde(alias = "Project", alias = "PROJECT")]
-    project: Option<String>,
+    project: Option<Spanned<String>>,
+    #[serde(skip)]
+    text: String,
+}
+
+impl ProjectFile {
+    pub fn read(path: &Path) -> Result<Option<Self>, ApiError> {
+        let Some(text) = read_text(path)? else {
+            return Ok(None);
+        };
+        // The parser's full message quotes the line, which could hold a misplaced token.
+        let file: Self =
+            toml::from_str(&text).map_err(|error| file_error("read", path, error.message()))?;
+        Ok(Some(Self { text, ..file }))
+    }
+
+    pub fn project(&self) -> Option<String> {
+        self.project.clone().map(Spanned::into_inner)
+    }
+
+    /// The file's text, comments and all, with `project` as its project.
+    pub fn naming(mut self, project: &str) -> String {
+        let value = toml::Value::from(project).to_string();
+        match self.project {
+            Some(old) => self.text.replace_range(old.span(), &value),
+            None => self.text.insert_str(0, &format!("project = {value}\n")),
+        }
+        self.text
+    }
 }
 
 impl Checkout {
@@ -41,12 +70,8 @@ impl Checkout {
         let main = self.main_work_tree();
         let inside = self.start.ancestors().take_while(|folder| folder.starts_with(&self.root));
         for folder in inside.chain(main.as_deref().unwrap_or(&self.root).ancestors()) {
-            let path = folder.join(PROJECT_FILE);
-            if let Some(text) = read_text(&path)? {
-                // The parser's full message quotes the line, which could hold a misplaced token.
-                let file: ProjectFile = toml::from_str(&text)
-                    .map_err(|error| file_error("read", &path, error.message()))?;
-                return Ok(file.project);
+            if let Some(file) = ProjectFile::read(&folder.join(PROJECT_FILE))? {
+                return Ok(file.project());
             }
         }
         Ok(None)

@@ -9,7 +9,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use checkout::{Checkout, PROJECT_FILE};
+pub use checkout::{Checkout, PROJECT_FILE, ProjectFile};
 pub use events::EventStream;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{RequestBuilder, Response};
