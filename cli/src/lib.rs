@@ -3,10 +3,14 @@
 //! The Rust items here are internal to profClaw and change without notice.
 
 mod commands;
+mod config_file;
 mod context;
+mod input;
+mod leases;
 mod output;
 mod runner;
 mod values;
+mod views;
 
 use std::process::ExitCode;
 

@@ -1,7 +1,13 @@
 //! Parsers for the values that flags take.
 
+use std::convert::Infallible;
+
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use profclaw_api::text::{from_wire_name, wire_name};
+use profclaw_api::{
+    Timestamp,
+    task::Metadata,
+    text::{from_wire_name, wire_name},
+};
 use serde::{Serialize, de::DeserializeOwned};
 
 /// One of an enum's wire names, which help and completions then list.
@@ -16,4 +22,60 @@ where
     });
     PossibleValuesParser::new(names)
         .try_map(|name| from_wire_name(&name.to_lowercase().replace('-', "_")))
+}
+
+/// `90`, `90s`, `5m`, `2h` or `1d`, in seconds.
+pub(crate) fn seconds(text: &str) -> Result<u32, &'static str> {
+    let text = text.trim().to_ascii_lowercase();
+    let (count, unit) = [("s", 1), ("m", 60), ("h", 3600), ("d", 86_400)]
+        .into_iter()
+        .find_map(|(suffix, unit)| Some((text.strip_suffix(suffix)?, unit)))
+        .unwrap_or((&text, 1));
+    let seconds = count.parse::<u32>().ok().and_then(|count| count.checked_mul(unit));
+    seconds.ok_or("expected a duration like 90s, 5m, 2h or 1d")
+}
+
+/// An RFC 3339 time, or a duration from now. A bare number could be either, so it is refused.
+pub(crate) fn moment(text: &str) -> Result<Timestamp, String> {
+    match seconds(text) {
+        Ok(delay) if text.trim().ends_with(char::is_alphabetic) => {
+            Ok(Timestamp::now().plus_seconds(delay))
+        }
+        _ => text.parse().map_err(|problem| format!("{problem}, or a delay like 2h")),
+    }
+}
+
+/// One item of a comma list, without the spaces that people type after a comma.
+pub(crate) fn trimmed(text: &str) -> Result<String, Infallible> {
+    Ok(text.trim().to_owned())
+}
+
+/// JSON has no `NaN` or `inf`.
+pub(crate) fn finite(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|number: &f64| number.is_finite()).ok_or("expected a number like 0.25")
+}
+
+pub(crate) fn json_object(text: &str) -> Result<Metadata, String> {
+    serde_json::from_str(text).map_err(|error| format!("expected a JSON object ({error})"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_take_a_unit_and_do_not_overflow() {
+        for (text, meant) in [("90", 90), ("90s", 90), ("5M", 300), ("2h", 7200), ("1d", 86_400)] {
+            assert_eq!(seconds(text), Ok(meant));
+        }
+        for text in ["", "m", "-1", "1.5h", "5ms", "99999d"] {
+            assert!(seconds(text).is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_bare_number_is_not_a_moment() {
+        assert!(moment("2027").is_err());
+        assert!(moment("1h").unwrap() > Timestamp::now());
+    }
 }

@@ -1,7 +1,15 @@
 //! The subcommands, one to a file. Each has its arguments and a `run`.
 
 mod completions;
+mod doctor;
+mod graph;
+mod init;
+mod login;
+mod question;
+mod status;
+mod task;
 mod token;
+mod watch;
 
 use profclaw_api::ApiError;
 
@@ -9,6 +17,20 @@ use crate::{Context, runner};
 
 #[derive(clap::Subcommand)]
 pub enum Command {
+    /// Name this checkout's project, and connect Claude Code to the queue
+    Init(init::Args),
+    /// Create, list, claim and finish tasks
+    #[command(subcommand)]
+    Task(task::Command),
+    /// Show what is running, what waits on what, and what needs you
+    Status,
+    /// Print events as they happen
+    Watch(watch::Args),
+    /// Draw a project's tasks as a tree, or as a Mermaid flowchart
+    Graph(graph::Args),
+    /// Read and answer agents' questions
+    #[command(subcommand)]
+    Question(question::Command),
     /// Have agents work through the queue, and merge what passes a check
     Work(runner::Args),
     #[command(hide = true)]
@@ -16,6 +38,10 @@ pub enum Command {
     /// Create, list and revoke API tokens
     #[command(subcommand)]
     Token(token::Command),
+    /// Save a token for a server
+    Login(login::Args),
+    /// Check the server, the token and this checkout's set-up
+    Doctor,
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -27,9 +53,17 @@ impl Command {
         parser: fn() -> clap::Command,
     ) -> Result<(), ApiError> {
         match self {
+            Self::Init(args) => args.run(context),
+            Self::Task(command) => command.run(context).await,
+            Self::Status => status::run(context).await,
+            Self::Watch(args) => args.run(context).await,
+            Self::Graph(args) => args.run(context).await,
+            Self::Question(command) => command.run(context).await,
             Self::Work(args) => args.run(context).await,
             Self::Supervise(supervisor) => supervisor.run(),
             Self::Token(command) => command.run(context).await,
+            Self::Login(args) => args.run(context).await,
+            Self::Doctor => doctor::run(context).await,
             Self::Completions(args) => args.run(context, parser()),
         }
     }

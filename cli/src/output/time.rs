@@ -27,3 +27,13 @@ pub(crate) fn span(seconds: u64) -> String {
 pub(crate) fn local(time: Timestamp) -> String {
     time.to_utc().with_timezone(&Local).format("%Y-%m-%d %H:%M:%S").to_string()
 }
+
+/// The local time, with the date unless it is today's.
+pub(crate) fn clock(time: Timestamp) -> String {
+    let moment = time.to_utc().with_timezone(&Local);
+    if moment.date_naive() == Local::now().date_naive() {
+        moment.format("%H:%M:%S").to_string()
+    } else {
+        local(time)
+    }
+}

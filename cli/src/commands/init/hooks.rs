@@ -1,0 +1,51 @@
+//! The Claude Code hooks that tell the bridge which files were edited and where usage is logged.
+
+use profclaw_api::{
+    ApiError,
+    home::file_error,
+    tools::hook::{self, HookReport},
+};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use super::SERVER_NAME;
+use crate::config_file::JsonFile;
+
+pub(super) const SETTINGS_FILE: &str = ".claude/settings.json";
+
+/// A hook that calls the running bridge, so that no process starts and no session id is needed.
+#[derive(Serialize)]
+struct Hook {
+    r#type: &'static str,
+    server: &'static str,
+    tool: &'static str,
+    input: HookReport,
+    /// In seconds. The bridge answers at once, so this only bounds one that hangs.
+    timeout: u32,
+}
+
+/// Adds the hook to each event that lacks it, after the user's own.
+pub(super) fn add(settings: &mut JsonFile) -> Result<(), ApiError> {
+    let ours = Hook {
+        r#type: "mcp_tool",
+        server: SERVER_NAME,
+        tool: hook::TOOL,
+        input: HookReport::template(),
+        timeout: 5,
+    };
+    let path = settings.path.clone();
+    let events = settings.object(&["hooks"])?;
+    for event in [hook::AFTER_TOOL, hook::AFTER_SUBAGENT].into_iter().chain(hook::TURN_EDGES) {
+        let groups = events.entry(event).or_insert_with(|| json!([])).as_array_mut();
+        let groups =
+            groups.ok_or_else(|| file_error("edit", &path, format!("`{event}` is not a list")))?;
+        if !groups.iter().filter_map(|group| group["hooks"].as_array()).flatten().any(is_ours) {
+            groups.push(json!({ "hooks": [ours] }));
+        }
+    }
+    Ok(())
+}
+
+fn is_ours(entry: &Value) -> bool {
+    entry["server"] == SERVER_NAME && entry["tool"] == hook::TOOL
+}

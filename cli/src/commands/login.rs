@@ -1,0 +1,79 @@
+use std::{
+    io::{self, IsTerminal},
+    path::Path,
+};
+
+use console::Term;
+use profclaw_api::{
+    ApiError, Empty,
+    client::{ApiUrl, Client, save_login},
+    event::Source,
+    home::{Home, file_error, variable},
+    operations::tokens::{GetIdentity, Identity},
+};
+use serde::Serialize;
+
+use crate::{Context, input, output::Tone};
+
+#[derive(clap::Args)]
+#[command(after_help = "The token is asked for, or read from standard input.")]
+pub struct Args {
+    /// The server's address [default: PROFCLAW_API_URL]
+    url: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Login<'a> {
+    url: &'a str,
+    identity: &'a Identity,
+}
+
+impl Args {
+    pub(super) async fn run(self, context: &Context) -> Result<(), ApiError> {
+        let url = match &self.url {
+            Some(text) => ApiUrl::parse("URL", text)?,
+            None => ApiUrl::from_environment()?,
+        };
+        let token = read_token(&url)?;
+        let client = Client::new(url.clone(), Some(token.clone()), Source::Cli);
+        let identity = client.call::<GetIdentity>((), &Empty {}).await?;
+        save_login(&Home::locate()?, &url, &token)?;
+        context.print(&Login { url: url.as_str(), identity: &identity }, |page| {
+            page.line(format!("Logged in to {url} as {}.", describe(&identity)));
+            if ApiUrl::from_environment().ok().as_ref() != Some(&url) {
+                page.line(format!("To use this server, set PROFCLAW_API_URL={url}"));
+            }
+            if variable("PROFCLAW_API_TOKEN").is_some() {
+                page.line(Tone::Warning.paint("PROFCLAW_API_TOKEN is set, and is used instead."));
+            }
+        })
+    }
+}
+
+/// `ci (agent, project web)`.
+pub(super) fn describe(Identity { name, role, project }: &Identity) -> String {
+    match project {
+        Some(project) => format!("{name} ({role}, project {project})"),
+        None => format!("{name} ({role})"),
+    }
+}
+
+/// Never an argument, which the shell's history and other users' `ps` would show.
+fn read_token(url: &ApiUrl) -> Result<String, ApiError> {
+    let typed = if io::stdin().is_terminal() {
+        let terminal = Term::stderr();
+        let prompted = terminal.write_str(&format!("Token for {url}: "));
+        prompted
+            .and_then(|()| terminal.read_secure_line())
+            .map_err(|error| file_error("read", Path::new("the terminal"), error))?
+    } else {
+        input::standard_input()?
+    };
+    match typed.trim() {
+        "" => Err(ApiError::invalid(
+            "token",
+            "is empty; an admin's `profclaw token create` makes one",
+        )),
+        token => Ok(token.to_owned()),
+    }
+}

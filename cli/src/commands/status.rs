@@ -1,0 +1,115 @@
+use std::collections::BTreeMap;
+
+use profclaw_api::{
+    ApiError,
+    operations::{
+        listing::{ListTasks, TaskFilter, TaskPage},
+        status::{GetQueueStatus, ProjectFilter, QueueStatus},
+    },
+    task::Status,
+    text::excerpt,
+};
+
+use crate::{
+    Context,
+    output::{self, Page, Table, Text, Tone, counted},
+    views::{summary, waiting},
+};
+
+const RUNNING_SHOWN: u32 = 20;
+
+pub(super) async fn run(context: &Context) -> Result<(), ApiError> {
+    let client = context.client()?;
+    let project = context.flags.project.clone();
+    let queue = client.call::<GetQueueStatus>((), &ProjectFilter { project }).await?;
+    if context.flags.json {
+        return output::print_success(&queue);
+    }
+    let filter = TaskFilter {
+        project: context.flags.project.clone(),
+        status: vec![Status::InProgress],
+        limit: Some(RUNNING_SHOWN),
+        ..TaskFilter::default()
+    };
+    let running = client.call::<ListTasks>((), &filter).await?;
+    context.print(&queue, |page| {
+        if queue.counts.values().all(|&count| count == 0) {
+            return page.line("The queue is empty. Add a task with `profclaw task create TITLE`.");
+        }
+        counts(page, &queue);
+        needs_you(page, &queue, context.flags.project.is_none());
+        in_progress(page, &running);
+        waiting::tasks(page, &queue.waiting);
+    })
+}
+
+fn counts(page: &mut Page, queue: &QueueStatus) {
+    let mut table = Table::new([
+        "PROJECT",
+        "PENDING",
+        "QUEUED",
+        "IN PROGRESS",
+        "IN REVIEW",
+        "COMPLETED",
+        "FAILED",
+        "CANCELLED",
+    ]);
+    let mut row = |name: Text, counts: &BTreeMap<Status, u64>| {
+        let [a, b, c, d, e, f, g] = Status::ALL.map(|status| match counts.get(&status) {
+            None | Some(0) => Tone::Faint.paint("-"),
+            Some(count) => summary::tone(status).paint(count),
+        });
+        table.row([name, a, b, c, d, e, f, g]);
+    };
+    for project in &queue.projects {
+        row(Text::from(&project.project), &project.counts);
+    }
+    if queue.projects.len() > 1 {
+        row(Tone::Faint.paint("(all)"), &queue.counts);
+    }
+    table.render(page);
+}
+
+fn needs_you(page: &mut Page, queue: &QueueStatus, all_projects: bool) {
+    let count = |status| queue.counts.get(&status).copied().unwrap_or(0);
+    let list = if all_projects { "task list -A --status" } else { "task list --status" };
+    let (reviews, failures) = (count(Status::InReview), count(Status::Failed));
+    if queue.open_questions + reviews + failures == 0 {
+        return;
+    }
+    page.heading("Needs you");
+    let mut table = Table::new([""; 2]);
+    for (count, noun, command) in [
+        (queue.open_questions, "open question", "question list".to_owned()),
+        (reviews, "review", format!("{list} in_review")),
+        (failures, "failed task", format!("{list} failed")),
+    ] {
+        if count > 0 {
+            let what = Tone::Warning.paint(format!("  {}", counted(count, noun)));
+            table.row([what, Tone::Faint.paint(format!("profclaw {command}"))]);
+        }
+    }
+    table.render(page);
+}
+
+fn in_progress(page: &mut Page, running: &TaskPage) {
+    if running.tasks.is_empty() {
+        return;
+    }
+    page.heading("In progress");
+    let mut table = Table::new([""; 5]);
+    for task in &running.tasks {
+        table.row([
+            format!("  {}", task.id).into(),
+            Text::from(&task.title),
+            Tone::Active.paint(format!("{:>3}%", task.progress)),
+            Text::join(&task.lease, ""),
+            Tone::Faint.paint(excerpt(task.message.as_deref().unwrap_or_default(), 100)),
+        ]);
+    }
+    table.render(page);
+    if running.next_cursor.is_some() {
+        let more = running.total.saturating_sub(running.count as u64);
+        page.line(Tone::Faint.paint(format!("  and {more} more")));
+    }
+}

@@ -1,0 +1,51 @@
+use profclaw_api::{
+    event::{Event, EventKind},
+    text::excerpt,
+};
+
+use super::summary;
+use crate::output::{Text, Tone, counted};
+
+const DETAIL_CHARS: usize = 200;
+
+/// What happened, without the `task.` that every type starts with.
+pub(crate) fn kind(event: &Event) -> Text {
+    let tone = match event.kind {
+        EventKind::Completed | EventKind::Approved => Tone::Good,
+        EventKind::Failed | EventKind::AttemptFailed | EventKind::Expired | EventKind::TimedOut => {
+            Tone::Bad
+        }
+        EventKind::Conflict
+        | EventKind::QuestionAsked
+        | EventKind::ReviewRequested
+        | EventKind::Rejected => Tone::Warning,
+        EventKind::Claimed | EventKind::Resumed | EventKind::Progress => Tone::Active,
+        _ => Tone::Plain,
+    };
+    tone.paint(event.kind.to_string().trim_start_matches("task."))
+}
+
+/// Whatever the event says beyond its type.
+pub(crate) fn detail(event: &Event) -> Text {
+    let data = &event.data;
+    let failure = data.error.as_ref().map(|failure| &failure.message);
+    let words = data.message.as_ref().or(failure).or(data.output.as_ref()).or(data.title.as_ref());
+    let files = data.files_modified.len() + data.files_created.len();
+    let asides = [
+        data.question_id.map(|id| format!("question {id}")),
+        data.attempt.filter(|&attempt| attempt > 1).map(|attempt| format!("attempt {attempt}")),
+        (!data.fields.is_empty()).then(|| data.fields.join(", ")),
+        data.waiting_on.map(|cause| format!("waits {}", summary::wait(cause))),
+        (files > 0).then(|| counted(files, "file")),
+        data.usage.as_ref().map(super::detail::usage),
+        data.conflicts.first().map(|first| format!("{} is also in {}", first.path, first.task_id)),
+        data.forced.then(|| "forced".to_owned()),
+    ];
+    let asides: Vec<_> = asides.into_iter().flatten().collect();
+    let parts = [
+        data.progress.map(|percent| format!("{percent}%").into()),
+        words.map(|words| excerpt(words.trim(), DETAIL_CHARS).into()),
+        (!asides.is_empty()).then(|| Tone::Faint.paint(format!("({})", asides.join("; ")))),
+    ];
+    Text::join(parts.into_iter().flatten(), " ")
+}

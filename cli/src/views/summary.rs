@@ -1,0 +1,98 @@
+//! A task in one line.
+
+use profclaw_api::{
+    TaskId,
+    task::{Status, TaskSummary, WaitingOn},
+    text::excerpt,
+};
+
+use crate::output::{Page, Table, Text, Tone, time};
+
+const LISTED_IDS: usize = 5;
+
+pub(crate) fn tone(status: Status) -> Tone {
+    match status {
+        Status::Queued => Tone::Plain,
+        Status::Pending | Status::Cancelled => Tone::Faint,
+        Status::InProgress => Tone::Active,
+        Status::InReview => Tone::Warning,
+        Status::Completed => Tone::Good,
+        Status::Failed => Tone::Bad,
+    }
+}
+
+pub(crate) fn status(status: Status) -> Text {
+    tone(status).paint(status)
+}
+
+/// The status, with how far the work is or what it waits on.
+pub(crate) fn state(task: &TaskSummary) -> Text {
+    tone(task.status).paint(match (task.status, task.waiting_on) {
+        (Status::InProgress, _) => format!("{} {}%", task.status, task.progress),
+        (_, Some(cause)) => format!("{}: {cause}", task.status),
+        _ => task.status.to_string(),
+    })
+}
+
+/// Continues "it waits ".
+pub(crate) fn wait(cause: WaitingOn) -> &'static str {
+    match cause {
+        WaitingOn::Dependencies => "for its prerequisites",
+        WaitingOn::Subtasks => "for its subtasks",
+        WaitingOn::Schedule => "for its time",
+        WaitingOn::Hold => "for its hold to be lifted",
+        WaitingOn::Answer => "for an answer",
+    }
+}
+
+/// The first few ids, and how many more there are.
+pub(crate) fn few_ids(ids: &[TaskId]) -> String {
+    let listed: Vec<_> = ids.iter().take(LISTED_IDS).map(ToString::to_string).collect();
+    match ids.len() - listed.len() {
+        0 => listed.join(", "),
+        more => format!("{} and {more} more", listed.join(", ")),
+    }
+}
+
+/// Confirms a change, and says where it left the task.
+pub(crate) fn confirm(page: &mut Page, verb: &str, task: &TaskSummary) {
+    let subject = Text::from(format!("{verb} ")).then(Tone::Strong.paint(task.id));
+    let state = if verb.eq_ignore_ascii_case(&task.status.to_string()) {
+        Text::default()
+    } else {
+        Text::from(" (").then(state(task)).then(")")
+    };
+    page.short_line(subject.then(state).then(": ").then(&task.title));
+}
+
+/// Columns that would say the same of every task, such as the default priority, are left out.
+pub(crate) fn table<'a>(page: &mut Page, tasks: impl Iterator<Item = &'a TaskSummary> + Clone) {
+    let first_project = tasks.clone().next().map(|task| &task.project);
+    let mixes_projects = tasks.clone().any(|task| Some(&task.project) != first_project);
+    let mut table =
+        Table::new(["ID", "STATUS", "PRIORITY", "TITLE", "PROJECT", "LABELS", "AGENT", "UPDATED"]);
+    for task in tasks {
+        let priority = match task.priority.level() {
+            1 => Tone::Bad.paint(task.priority.name()),
+            2 => Tone::Warning.paint(task.priority.name()),
+            3 => Text::default(),
+            _ => Tone::Faint.paint(task.priority.name()),
+        };
+        let agent = match (&task.lease, &task.assigned_agent) {
+            (Some(holder), _) => holder.into(),
+            (None, Some(assigned)) => Tone::Faint.paint(format!("for {assigned}")),
+            (None, None) => Text::default(),
+        };
+        table.row([
+            task.id.into(),
+            state(task),
+            priority,
+            Text::from(&task.title),
+            if mixes_projects { Text::from(&task.project) } else { Text::default() },
+            excerpt(&task.labels.join(","), 60).into(),
+            agent,
+            Tone::Faint.paint(time::relative(task.updated_at)),
+        ]);
+    }
+    table.render(page);
+}
