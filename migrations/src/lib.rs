@@ -8,3 +8,9 @@ pub const LIBSQL: &[&str] = &[
     include_str!("../libsql/0002_access.sql"),
     include_str!("../libsql/0003_search.sql"),
 ];
+
+pub const POSTGRES: &[&str] = &[
+    include_str!("../postgres/0001_queue.sql"),
+    include_str!("../postgres/0002_access.sql"),
+    include_str!("../postgres/0003_search.sql"),
+];

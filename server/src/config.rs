@@ -8,7 +8,10 @@ use profclaw_api::{
     home::{ADMIN_TOKEN_FILE, Home, variable},
 };
 
-use crate::access::{Policy, tokens};
+use crate::{
+    access::{Policy, tokens},
+    store::is_postgres_url,
+};
 
 const DEFAULT_BIND: &str = "localhost:3000";
 const DEFAULT_DATABASE: &str = "profclaw.db";
@@ -51,7 +54,7 @@ impl Config {
                 _ => Err(ApiError::invalid("PROFCLAW_AUTH", "must be local or required")),
             });
         let public_url = variable("PROFCLAW_PUBLIC_URL");
-        Ok(Self {
+        let config = Self {
             bind: args.bind.or_else(|| variable("PROFCLAW_BIND")).unwrap_or(DEFAULT_BIND.into()),
             database: args
                 .database
@@ -63,7 +66,12 @@ impl Config {
                 .transpose()?,
             admin_token: variable("PROFCLAW_ADMIN_TOKEN"),
             home,
-        })
+        };
+        if is_postgres_url(&config.database) && config.admin_token.is_none() {
+            let problem = "must be set with PostgreSQL, to one long secret for all the servers";
+            return Err(ApiError::invalid("PROFCLAW_ADMIN_TOKEN", problem));
+        }
+        Ok(config)
     }
 
     /// Who may call a server that listens on `addresses`, and is known locally by `urls`.

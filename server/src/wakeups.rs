@@ -21,6 +21,8 @@ pub(crate) enum Signal {
     PathsFreed {
         project: String,
     },
+    /// Signals from another server may have been missed.
+    Anything,
 }
 
 /// A task that has become claimable.
@@ -91,6 +93,12 @@ impl Wakeups {
         for signal in signals {
             match signal {
                 Signal::Events => {}
+                Signal::Anything => {
+                    self.events.send_modify(|commits| *commits += 1);
+                    self.questions.send_replace(());
+                    let waiters = claims.by_project.values().flatten();
+                    waiters.for_each(|(_, waiter)| waiter.wake.notify_one());
+                }
                 Signal::Questions => self.questions.send_replace(()),
                 Signal::Queued(offer) => claims.offer(offer),
                 Signal::PathsFreed { project } => {

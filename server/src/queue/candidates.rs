@@ -16,6 +16,7 @@ pub(super) struct Wanted<'a> {
     pub(super) project: &'a str,
     pub(super) agent: &'a str,
     pub(super) labels: &'a [String],
+    pub(super) lock: RowLock,
 }
 
 pub(super) fn behind((priority, id): Position) -> Position {
@@ -44,7 +45,7 @@ async fn first_in_lane(
             "SELECT priority, id FROM tasks t
              WHERE project = ?1 AND lane = ?2 AND status = 'queued' AND (priority, id) >= (?3, ?4)
              ORDER BY priority, id LIMIT 1 {}",
-            tx.locking(RowLock::Skip)
+            tx.locking(wanted.lock)
         );
         return tx.optional(&sql, &[&wanted.project, &lane, &from.0, &from.1]).await;
     }

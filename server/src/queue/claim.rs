@@ -80,14 +80,24 @@ pub(super) async fn idle_reply(tx: &mut Tx, caller: &Caller, claim: &Claim) -> R
 }
 
 pub(super) async fn take_best(tx: &mut Tx, caller: &Caller, claim: &Claim) -> Result<Look> {
+    match walk_queue(tx, caller, claim, RowLock::Skip).await? {
+        // A task that was passed over may only have been getting a note, say, and still be free.
+        Look::Nothing { .. } if tx.is_postgres() => {
+            walk_queue(tx, caller, claim, RowLock::Wait).await
+        }
+        look => Ok(look),
+    }
+}
+
+async fn walk_queue(tx: &mut Tx, caller: &Caller, claim: &Claim, lock: RowLock) -> Result<Look> {
     let project = caller.own_project(claim.project.as_deref())?;
-    let wanted = Wanted { project, agent: agent_of(caller, claim), labels: &claim.labels };
+    let wanted = Wanted { project, agent: agent_of(caller, claim), labels: &claim.labels, lock };
     let mut from = candidates::FRONT;
     let mut passed_over_paths = false;
     while let Some(position) = candidates::first(tx, &wanted, from).await? {
         from = candidates::behind(position);
         // Another transaction may have had it between the index and the lock.
-        let task = records::load(tx, position.1, RowLock::Skip).await?.filter(|task| {
+        let task = records::load(tx, position.1, lock).await?.filter(|task| {
             task.status == Status::Queued
                 && task.project == project
                 && claim.labels.iter().all(|label| task.brief.labels.contains(label))

@@ -58,7 +58,7 @@ async fn save_alone(tx: &mut Tx, actor: Actor<'_>, change: &Change) -> Result<Ve
     }
     if before.open_questions > 0 && task.open_questions == 0 {
         let sql = "UPDATE questions SET closed_at = ?2 WHERE task_id = ?1 AND closed_at IS NULL";
-        tx.execute(sql, &[&task.id, &change.now]).await?;
+        tx.send(sql, &[&task.id, &change.now]).await?;
         tx.signal(Signal::Questions);
     }
 
@@ -77,16 +77,11 @@ async fn save_alone(tx: &mut Tx, actor: Actor<'_>, change: &Change) -> Result<Ve
 pub(super) async fn publish(tx: &mut Tx, actor: Actor<'_>, change: &Change) -> Result<()> {
     let (task, source) = (&change.task, name(&actor.source));
     for (kind, data) in &change.events {
-        tx.execute(
-            "INSERT INTO events (type, task_id, project, at, actor, source, data)
-             VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)",
-            &[&name(kind), &task.id, &task.project, &change.now, &actor.name, &source, &json(data)],
-        )
-        .await?;
-        tx.signal(Signal::Events);
+        let (kind, data) = (name(kind), json(data));
+        tx.log_event(&[&kind, &task.id, &task.project, &change.now, &actor.name, &source, &data])?;
     }
     for (kind, text) in &change.remarks {
-        tx.execute(
+        tx.send(
             "INSERT INTO remarks (task_id, kind, author, at, text) VALUES (?1, ?2, ?3, ?4, ?5)",
             &[&task.id, &name(kind), &actor.name, &change.now, text],
         )

@@ -18,11 +18,17 @@ pub(super) async fn sync(
     let [old, new] = [before, after].map(|task| task.map(paths::held_by).unwrap_or_default());
     let Some(project) = after.or(before).map(|task| &task.project) else { return Ok(()) };
     for path in old.keys().filter(|path| !new.contains_key(*path)) {
-        tx.execute("DELETE FROM held_paths WHERE task_id = ?1 AND path = ?2", &[&id, path]).await?;
+        tx.send("DELETE FROM held_paths WHERE task_id = ?1 AND path = ?2", &[&id, path]).await?;
         tx.signal(Signal::PathsFreed { project: project.clone() });
     }
-    for (path, reported) in new.iter().filter(|(path, reported)| old.get(*path) != Some(reported)) {
-        tx.execute(
+    let fresh: Vec<_> =
+        new.iter().filter(|(path, reported)| old.get(*path) != Some(reported)).collect();
+    if !fresh.is_empty() {
+        // Of two tasks that report one file at once, the later then sees the conflict.
+        lock(tx, project).await?;
+    }
+    for (path, reported) in fresh {
+        tx.send(
             "INSERT INTO held_paths (task_id, path, project, reported) VALUES (?1, ?2, ?3, ?4)
              ON CONFLICT (task_id, path) DO UPDATE SET reported = ?4",
             &[&id, path, project, reported],
@@ -32,13 +38,17 @@ pub(super) async fn sync(
     Ok(())
 }
 
+async fn lock(tx: &mut Tx, project: &str) -> Result<()> {
+    tx.lock_name(&["paths", project]).await
+}
+
 /// A path that another running task holds, and that is, holds or lies inside one that `task`
 /// declared. If there is none, no other claim can make one before this transaction ends.
 pub(super) async fn overlap(tx: &mut Tx, task: &Record) -> Result<Option<Conflict>> {
     if task.brief.paths.is_empty() {
         return Ok(None);
     }
-    tx.lock_name(&["paths", &task.project]).await?;
+    lock(tx, &task.project).await?;
     let speller = paths::Speller::for_task(task);
     for declared in &task.brief.paths {
         let path = speller.spell(declared);

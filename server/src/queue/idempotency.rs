@@ -63,14 +63,13 @@ pub(super) async fn remember<O: Operation>(
 ) -> Result<()> {
     let Some(key) = &call.key else { return Ok(()) };
     let (credential, now) = (call.caller.credential.to_string(), tx.now());
-    tx.execute(
+    tx.send(
         "INSERT INTO idempotency_keys (credential, key, fingerprint, created_at, reply)
          VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT (credential, key) DO UPDATE SET fingerprint = ?3, created_at = ?4, reply = ?5",
         &[&credential, key, &fingerprint(call)?, &now, &json(reply)],
     )
     .await
-    .map(drop)
 }
 
 /// Removes some expired keys, and says whether there may be more.

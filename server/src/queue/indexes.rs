@@ -39,12 +39,11 @@ async fn sync_labels(
         return Ok(());
     }
     for label in old.iter().filter(|label| !new.contains(label)) {
-        tx.execute("DELETE FROM task_labels WHERE label = ?1 AND task_id = ?2", &[label, &id])
-            .await?;
+        tx.send("DELETE FROM task_labels WHERE label = ?1 AND task_id = ?2", &[label, &id]).await?;
     }
     let Some(task) = after else { return Ok(()) };
     for label in new {
-        tx.execute(
+        tx.send(
             "INSERT INTO task_labels (label, task_id, project, lane, priority, queued)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6)
              ON CONFLICT (label, task_id)
@@ -69,11 +68,11 @@ async fn sync_dependencies(
     let [old, new] = edges.map(HashSet::<_>::from_iter);
     for prerequisite in old.difference(&new) {
         let sql = "DELETE FROM dependencies WHERE task_id = ?1 AND prerequisite_id = ?2";
-        tx.execute(sql, &[&id, prerequisite]).await?;
+        tx.send(sql, &[&id, prerequisite]).await?;
     }
     for prerequisite in new.difference(&old) {
         let sql = "INSERT INTO dependencies (task_id, prerequisite_id) VALUES (?1, ?2)";
-        tx.execute(sql, &[&id, prerequisite]).await?;
+        tx.send(sql, &[&id, prerequisite]).await?;
     }
     Ok(())
 }

@@ -53,7 +53,7 @@ pub(super) async fn insert(tx: &mut Tx, task: &mut Record) -> Result<()> {
     let id = tx.value(&sql, &values(&columns)).await?;
     task.id = id;
     let columns = brief_columns(task);
-    tx.execute(&insert_sql("task_briefs", &columns), &values(&columns)).await?;
+    tx.send(&insert_sql("task_briefs", &columns), &values(&columns)).await?;
     indexes::sync(tx, id, None, Some(task)).await
 }
 
@@ -72,9 +72,9 @@ pub(super) async fn update(tx: &mut Tx, before: &Record, after: &Record) -> Resu
 pub(super) async fn delete(tx: &mut Tx, task: &Record) -> Result<()> {
     indexes::sync(tx, task.id, Some(task), None).await?;
     for table in ["remarks", "questions", "task_briefs"] {
-        tx.execute(&format!("DELETE FROM {table} WHERE task_id = ?1"), &[&task.id]).await?;
+        tx.send(&format!("DELETE FROM {table} WHERE task_id = ?1"), &[&task.id]).await?;
     }
-    tx.execute("DELETE FROM tasks WHERE id = ?1", &[&task.id]).await.map(drop)
+    tx.send("DELETE FROM tasks WHERE id = ?1", &[&task.id]).await
 }
 
 type Column<'a> = (&'static str, Value<'a>);
@@ -108,7 +108,7 @@ async fn update_row(
         _ = write!(assignments, ", {name} = ?{}", params.len());
     }
     if let Some(assignments) = assignments.strip_prefix(", ") {
-        tx.execute(&format!("UPDATE {table} SET {assignments} WHERE {key} = ?1"), &params).await?;
+        tx.send(&format!("UPDATE {table} SET {assignments} WHERE {key} = ?1"), &params).await?;
     }
     Ok(())
 }

@@ -77,12 +77,12 @@ async fn index_next_events(tx: &mut Tx, (): &()) -> Result<bool> {
     for id in tx.column(sql, &[&after, &through]).await? {
         index(tx, id).await?;
     }
-    tx.execute("UPDATE cursors SET seq = ?2 WHERE name = ?1", &[&CURSOR, &through]).await?;
+    tx.send("UPDATE cursors SET seq = ?2 WHERE name = ?1", &[&CURSOR, &through]).await?;
     Ok(through == last)
 }
 
 async fn index(tx: &mut Tx, id: TaskId) -> Result<()> {
-    tx.execute("DELETE FROM task_search WHERE rowid = ?1", &[&id]).await?;
+    tx.send("DELETE FROM task_search WHERE rowid = ?1", &[&id]).await?;
     let Some(task) = records::load(tx, id, RowLock::None).await? else { return Ok(()) };
     let mut notes: Vec<String> = Vec::new();
     if task.has_remarks {
@@ -96,15 +96,20 @@ async fn index(tx: &mut Tx, id: TaskId) -> Result<()> {
     let found: BTreeSet<_> =
         texts.chain(output).chain(&notes).flat_map(|text| words(text, true)).collect();
     let sql = "INSERT INTO task_search (rowid, words) VALUES (?1, ?2)";
-    tx.execute(sql, &[&id, &Vec::from_iter(found).join(" ")]).await.map(drop)
+    tx.send(sql, &[&id, &Vec::from_iter(found).join(" ")]).await
 }
 
 /// A condition on `tasks` and the value of its `?`, for tasks that have a word starting with each
 /// word of the query. `None` if the query has no words.
-pub(super) fn condition(_tx: &Tx, query: &str) -> Option<(&'static str, String)> {
-    let terms: Vec<_> =
-        words(query, false).iter().take(QUERY_WORDS).map(|w| format!("\"{w}\"*")).collect();
-    let condition = "id IN (SELECT rowid FROM task_search WHERE task_search MATCH ?)";
+pub(super) fn condition(tx: &Tx, query: &str) -> Option<(&'static str, String)> {
+    let mut terms = words(query, false);
+    terms.truncate(QUERY_WORDS);
+    let condition = if tx.is_postgres() {
+        "id IN (SELECT tasks_with_prefixes(?))"
+    } else {
+        terms.iter_mut().for_each(|word| *word = format!("\"{word}\"*"));
+        "id IN (SELECT rowid FROM task_search WHERE task_search MATCH ?)"
+    };
     (!terms.is_empty()).then(|| (condition, terms.join(" ")))
 }
 

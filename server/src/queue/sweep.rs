@@ -75,23 +75,30 @@ async fn due(tx: &mut Tx) -> Result<Vec<TaskId>> {
 
 async fn sweep_batch(tx: &mut Tx, last_sweep: &Option<Timestamp>) -> Result<(Timestamp, usize)> {
     if follows_outage(tx, *last_sweep) {
+        tx.lock_name(&["outage"]).await?;
         for project in status::count(tx, None).await? {
             if project.counts[&Status::InProgress] > 0 {
                 let sql = "SELECT id FROM tasks WHERE project = ?1 AND status = 'in_progress'";
                 let running = tx.column(sql, &[&project.project]).await?;
-                apply(tx, running, expiry::extend_after_outage).await?;
+                apply(tx, running, RowLock::Wait, expiry::extend_after_outage).await?;
             }
         }
     }
     let due = due(tx).await?;
-    Ok((tx.now(), apply(tx, due, expiry::sweep).await?))
+    // A task that is being changed is left for the next sweep.
+    Ok((tx.now(), apply(tx, due, RowLock::Skip, expiry::sweep).await?))
 }
 
-/// Says how many tasks it reached. One that is being changed is left for the next sweep.
-async fn apply(tx: &mut Tx, ids: Vec<TaskId>, rule: fn(&mut Change)) -> Result<usize> {
+/// Says how many tasks it reached.
+async fn apply(
+    tx: &mut Tx,
+    ids: Vec<TaskId>,
+    lock: RowLock,
+    rule: fn(&mut Change),
+) -> Result<usize> {
     let mut reached = 0;
     for id in ids {
-        let Some(task) = records::load(tx, id, RowLock::Skip).await? else { continue };
+        let Some(task) = records::load(tx, id, lock).await? else { continue };
         let mut change = Change::new(task, tx.now());
         rule(&mut change);
         commit::save(tx, Actor::SYSTEM, change).await?;

@@ -8,6 +8,9 @@ use tokio::sync::oneshot;
 use super::Tx;
 use crate::error::Result;
 
+/// Past this many waiting jobs, callers are told that the server is overloaded.
+pub(super) const MOST_WAITING: usize = 8192;
+
 /// An `async fn(&mut Tx, &I) -> Result<T>`, as a bound that can say its future is `Send`.
 ///
 /// It may be run again after a rollback, so it must have no effect outside the transaction, and it

@@ -2,12 +2,14 @@
 
 mod job;
 mod libsql;
+mod postgres;
 mod tx;
 mod value;
 
 use std::{path::Path, sync::Arc};
 
 pub(crate) use job::Work;
+pub(crate) use postgres::is_postgres_url;
 pub(crate) use tx::{RowLock, Tx};
 pub(crate) use value::{FromRow, FromValue, Json, Named, Params, Row, ToValue, Value, json, name};
 
@@ -20,6 +22,7 @@ pub(crate) struct Store(Engine);
 
 enum Engine {
     Libsql(libsql::Engine),
+    Postgres(postgres::Engine),
 }
 
 impl Store {
@@ -30,6 +33,9 @@ impl Store {
         address: &str,
         wakeups: Arc<Wakeups>,
     ) -> Result<Self, String> {
+        if is_postgres_url(database) {
+            return postgres::Engine::open(database, wakeups).await.map(Engine::Postgres).map(Self);
+        }
         let path = libsql::path_of(database)?;
         libsql::Engine::open(Path::new(&path), address, wakeups).map(Engine::Libsql).map(Self)
     }
@@ -43,6 +49,7 @@ impl Store {
         let (job, answer) = job::new(input, work);
         match &self.0 {
             Engine::Libsql(engine) => engine.write(job)?,
+            Engine::Postgres(engine) => engine.write(job)?,
         }
         answer.await.map_err(|_| Error::shutting_down())?
     }
@@ -56,6 +63,7 @@ impl Store {
         let (job, answer) = job::new(input, work);
         match &self.0 {
             Engine::Libsql(engine) => engine.read(job)?,
+            Engine::Postgres(engine) => engine.read(job)?,
         }
         answer.await.map_err(|_| Error::shutting_down())?
     }
@@ -64,6 +72,7 @@ impl Store {
     pub(crate) async fn close(&self) {
         match &self.0 {
             Engine::Libsql(engine) => engine.close().await,
+            Engine::Postgres(engine) => engine.close().await,
         }
     }
 }

@@ -1,6 +1,6 @@
 use profclaw_api::Timestamp;
 
-use super::{FromRow, FromValue, Params, Row, libsql};
+use super::{FromRow, FromValue, Params, Row, libsql, postgres};
 use crate::{
     error::{Error, Result},
     wakeups::Signal,
@@ -17,6 +17,7 @@ pub(crate) struct Tx {
 
 pub(super) enum Connection {
     Libsql(libsql::Connection),
+    Postgres(Box<postgres::Connection>),
 }
 
 /// How a `SELECT` treats a row that another transaction is changing.
@@ -46,18 +47,54 @@ impl Tx {
         }
     }
 
-    /// The clause that ends a `SELECT` to lock its rows of the table called `t`.
+    /// Whether this is PostgreSQL, where other transactions write at the same time.
+    pub(crate) fn is_postgres(&self) -> bool {
+        matches!(self.connection, Connection::Postgres(_))
+    }
+
+    /// The clause that ends a `SELECT` to lock its rows. It covers every table of a join, since
+    /// only locked rows are read afresh after a wait.
     /// libSQL has one writer, and so needs no locks.
-    pub(crate) fn locking(&self, _lock: RowLock) -> &'static str {
-        match self.connection {
-            Connection::Libsql(_) => "",
+    pub(crate) fn locking(&self, lock: RowLock) -> &'static str {
+        match lock {
+            RowLock::Wait if self.is_postgres() => "FOR UPDATE",
+            RowLock::Skip if self.is_postgres() => "FOR UPDATE SKIP LOCKED",
+            _ => "",
         }
     }
 
     /// Keeps every other transaction from taking the same name until the commit.
-    pub(crate) async fn lock_name(&mut self, _name: &[&str]) -> Result<()> {
-        match self.connection {
+    pub(crate) async fn lock_name(&mut self, name: &[&str]) -> Result<()> {
+        match &mut self.connection {
             Connection::Libsql(_) => Ok(()),
+            Connection::Postgres(connection) => {
+                let sql = "SELECT pg_advisory_xact_lock(hashtextextended(?1, 0))";
+                connection.send(sql, &[&format!("profclaw {}", name.join(" "))]).await
+            }
+        }
+    }
+
+    /// Adds an event: its type, task, project, time, actor, source and data. Events are numbered
+    /// in the order of their commits, so a transaction cannot count on reading its own.
+    pub(crate) fn log_event(&mut self, columns: Params<'_>) -> Result<()> {
+        match &mut self.connection {
+            Connection::Libsql(connection) => {
+                let sql = "INSERT INTO events (type, task_id, project, at, actor, source, data)
+                           VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
+                connection.execute(sql, columns)?;
+            }
+            Connection::Postgres(connection) => connection.log_event(columns),
+        }
+        self.signal(Signal::Events);
+        Ok(())
+    }
+
+    /// Runs a statement that returns no rows, without a round trip of its own. If it fails, the
+    /// error may come from a later statement, or from the commit.
+    pub(crate) async fn send(&mut self, sql: &str, params: Params<'_>) -> Result<()> {
+        match &mut self.connection {
+            Connection::Libsql(connection) => connection.execute(sql, params).map(drop),
+            Connection::Postgres(connection) => connection.send(sql, params).await,
         }
     }
 
@@ -65,12 +102,14 @@ impl Tx {
     pub(crate) async fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64> {
         match &mut self.connection {
             Connection::Libsql(connection) => connection.execute(sql, params),
+            Connection::Postgres(connection) => connection.execute(sql, params).await,
         }
     }
 
     async fn rows(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
         match &mut self.connection {
             Connection::Libsql(connection) => connection.rows(sql, params),
+            Connection::Postgres(connection) => connection.rows(sql, params).await,
         }
     }
 

@@ -5,11 +5,8 @@ use std::{
 
 use crate::{
     error::{Error, Result},
-    store::job::Job,
+    store::job::{Job, MOST_WAITING},
 };
-
-/// Past this many waiting jobs, callers are told that the server is overloaded.
-const CAPACITY: usize = 8192;
 
 /// A bounded channel from the async threads to the threads that own connections. It drops the
 /// jobs of callers who have gone, and can be closed while it is shared.
@@ -42,7 +39,7 @@ impl Inbox {
         if state.closed {
             return Err(Error::shutting_down());
         }
-        if state.jobs.len() >= CAPACITY {
+        if state.jobs.len() >= MOST_WAITING {
             return Err(Error::overloaded());
         }
         state.jobs.push_back(job);

@@ -123,5 +123,6 @@ fn run_job(job: &mut dyn Job, tx: &mut Tx) -> Result<()> {
 fn connection_of(tx: &mut Tx) -> &mut Connection {
     match &mut tx.connection {
         tx::Connection::Libsql(connection) => connection,
+        tx::Connection::Postgres(_) => unreachable!("this engine opened the connection"),
     }
 }

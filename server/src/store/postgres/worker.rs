@@ -1,0 +1,137 @@
+//! A connection's life: whatever is waiting becomes one transaction and one commit.
+
+use std::{
+    panic::AssertUnwindSafe,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use futures_util::FutureExt;
+
+use super::{
+    Connection,
+    address::Address,
+    connection::Access,
+    fault::{Fault, Kind},
+    inbox::{Entry, Inbox},
+    peers::Peers,
+};
+use crate::{
+    error::{Error, Result},
+    store::{Tx, tx},
+};
+
+const BATCH_JOBS: usize = 64;
+/// A batch starts no more jobs after working this long, and leaves the rest to the next.
+const BATCH_WORK: Duration = Duration::from_millis(50);
+/// Batches take their locks in no order, so one that has to wait soon gives up, and its jobs run
+/// alone instead.
+const BATCH_LOCK_WAIT: &str = "100ms";
+/// Outlasts the locks of a frozen server.
+const LONE_LOCK_WAIT: &str = "12s";
+const MOST_FAILURES: u8 = 10;
+
+pub(super) struct Worker {
+    pub(super) access: Access,
+    pub(super) address: Arc<Address>,
+    pub(super) inbox: Arc<Inbox>,
+    pub(super) peers: Arc<Peers>,
+}
+
+impl Worker {
+    /// Connects when there is first a job, and again whenever it has to.
+    pub(super) async fn run(self) {
+        let mut kept = None;
+        while let Some(batch) = self.inbox.next_batch(BATCH_JOBS).await {
+            let connected = match kept.take() {
+                Some(tx) => Ok(tx),
+                None => self.connect().await,
+            };
+            match connected {
+                Ok(mut tx) => kept = self.serve(&mut tx, batch).await.then_some(tx),
+                Err(error) => fail(batch.into_iter().chain(self.inbox.take_all()), &error),
+            }
+        }
+        if let Some(Tx { connection: tx::Connection::Postgres(connection), .. }) = kept {
+            connection.close().await;
+        }
+    }
+
+    async fn connect(&self) -> Result<Tx> {
+        let connection = Connection::open(&self.address, self.access).await?;
+        Ok(Tx::new(tx::Connection::Postgres(Box::new(connection))))
+    }
+
+    /// Says whether the connection can serve again.
+    async fn serve(&self, tx: &mut Tx, mut batch: Vec<Entry>) -> bool {
+        tx.signals.clear();
+        match self.work_and_commit(tx, &mut batch).await {
+            Ok(outcomes) => {
+                self.peers.announce(&tx.signals);
+                batch.into_iter().zip(outcomes).for_each(|(entry, it)| entry.job.finish(it));
+                true
+            }
+            Err(error) => {
+                let connection = connection_of(tx);
+                let fault = connection.fault.take().unwrap_or_else(|| Fault::rejected(error));
+                let is_usable = fault.spares_connection() && connection.roll_back().await.is_ok();
+                self.retry_or_fail(batch, &fault);
+                is_usable
+            }
+        }
+    }
+
+    /// Gives each job's outcome. A refusal that wrote nothing leaves the other jobs alone.
+    async fn work_and_commit(
+        &self,
+        tx: &mut Tx,
+        batch: &mut Vec<Entry>,
+    ) -> Result<Vec<Result<()>>> {
+        let lock_wait = if batch.len() > 1 { BATCH_LOCK_WAIT } else { LONE_LOCK_WAIT };
+        tx.now = connection_of(tx).begin(lock_wait).await?;
+        let started = Instant::now();
+        let mut outcomes = Vec::with_capacity(batch.len());
+        while let Some(entry) = batch.get_mut(outcomes.len()) {
+            let (writes, signals) = (connection_of(tx).writes, tx.signals.len());
+            let outcome = AssertUnwindSafe(entry.job.run(tx)).catch_unwind().await;
+            let outcome = outcome.map_err(|_| Error::internal("an operation panicked"))?;
+            if let Err(error) = &outcome {
+                if connection_of(tx).writes != writes || connection_of(tx).fault.is_some() {
+                    return Err(error.clone());
+                }
+                tx.signals.truncate(signals);
+            }
+            outcomes.push(outcome);
+            if started.elapsed() > BATCH_WORK {
+                self.inbox.put_back(batch.split_off(outcomes.len()));
+            }
+        }
+        connection_of(tx).commit().await.map(|()| outcomes)
+    }
+
+    fn retry_or_fail(&self, mut batch: Vec<Entry>, fault: &Fault) {
+        let may_pass = match fault.kind {
+            Kind::Deadlock | Kind::Disconnected => true,
+            // Running alone shows which job was at fault.
+            Kind::Rejected => batch.len() > 1,
+            Kind::Unknown => false,
+        };
+        if !may_pass || batch.iter().any(|entry| entry.failures >= MOST_FAILURES) {
+            return fail(batch, &fault.error);
+        }
+        tracing::debug!("running {} operations again: {}", batch.len(), fault.error);
+        batch.iter_mut().for_each(|entry| entry.failures += 1);
+        self.inbox.put_back(batch);
+    }
+}
+
+fn fail(entries: impl IntoIterator<Item = Entry>, error: &Error) {
+    entries.into_iter().for_each(|entry| entry.job.finish(Err(error.clone())));
+}
+
+fn connection_of(tx: &mut Tx) -> &mut Connection {
+    match &mut tx.connection {
+        tx::Connection::Postgres(connection) => connection,
+        tx::Connection::Libsql(_) => unreachable!("this engine opened the connection"),
+    }
+}
