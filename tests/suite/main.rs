@@ -1,4 +1,5 @@
 //! Black-box tests of the real binaries, built as one program so that it links once.
 
+mod runner;
 mod server;
 mod support;

@@ -1,0 +1,177 @@
+//! What reaches the integration branch, and what does not.
+
+use serde_json::json;
+
+use super::workshop::{Workshop, assert_has, failure, standing};
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn a_chain_finishes_in_order_with_the_commit_and_files_from_git() {
+    let shop = Workshop::open().await;
+    let first = shop.create(json!({"title": "First", "prompt": "Lay the ground."})).await;
+    let second = shop.create(json!({"title": "Second", "dependsOn": [first]})).await;
+    let third = shop.create(json!({"title": "Third", "dependsOn": [second]})).await;
+
+    let agent = r#"echo $ID >> shared.txt; touch "$ID é.txt" ignored; echo "Wrote $ID.""#;
+    let ran = shop.work(&["--until-empty", "--agents", "3"]).start(agent).ends_with(0).await;
+
+    assert_eq!(shop.landed_file("shared.txt").await, "base\ntask_01\ntask_02\ntask_03");
+    let commits = shop.landed().await;
+    assert_eq!(commits.len(), 3);
+    for (id, commit) in [&third, &second, &first].into_iter().zip(commits) {
+        let task = shop.task(id).await;
+        assert_eq!(standing(&task), ("completed", 1));
+        let output = format!("Wrote {id}.");
+        assert_eq!(task["result"], json!({"success": true, "output": output, "commit": commit}));
+        assert_eq!(task["filesModified"], json!(["shared.txt"]));
+        assert_eq!(task["filesCreated"], json!([format!("{id} é.txt")]));
+    }
+    assert_has(&shop.prompt(&first, 1).await, &["task_01: First", "Lay the ground."]);
+    assert_has(&shop.prompt(&second, 1).await, &["Wrote task_01.", "task_01 é.txt"]);
+    assert_has(&ran.stdout, &["3 of 3 tasks landed", "git merge profclaw/integration"]);
+    assert_eq!(shop.events(&first).await.last().unwrap()["source"], "runner");
+    assert_eq!(shop.task_branches().await, "");
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn a_second_attempt_is_told_of_the_failed_check_and_mends_it() {
+    let shop = Workshop::open().await;
+    let id = shop.add("Answer").await;
+
+    let check = r#"grep -q 42 answer || { echo "wanted 42, got $(cat answer)" >&2; exit 3; }"#;
+    let agent = r#"if grep -q "wanted 42" "$PROMPT"; then echo 42; else echo 41; fi > answer"#;
+    shop.work(&["--until-empty"]).checking(check).start(agent).ends_with(0).await;
+
+    assert_eq!(standing(&shop.task(&id).await), ("completed", 2));
+    assert_has(&shop.prompt(&id, 2).await, &["status 3", "got 41", "profclaw/task_01-1"]);
+    assert_eq!(shop.landed_file("answer").await, "42");
+    assert_eq!(shop.landed().await.len(), 1);
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn of_two_tasks_that_conflict_the_later_is_redone_on_the_earlier() {
+    let shop = Workshop::open().await;
+    let ids = [shop.add("One").await, shop.add("Two").await];
+
+    let agent = "mark $ID; await task_01; await task_02; echo $ID >> shared.txt";
+    shop.work(&["--until-empty", "--agents", "2"]).start(agent).ends_with(0).await;
+
+    let [earlier, later] = if shop.runs(&ids[0]) == 1 { [0, 1] } else { [1, 0] }.map(|i| &ids[i]);
+    assert_eq!(standing(&shop.task(later).await), ("completed", 2));
+    assert_has(&shop.prompt(later, 2).await, &["conflicts", "shared.txt"]);
+    assert_eq!(shop.landed_file("shared.txt").await, format!("base\n{earlier}\n{later}"));
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn of_two_tasks_that_pass_alone_and_fail_together_one_lands() {
+    let shop = Workshop::open().await;
+    let task = json!({"title": "Take the port", "maxAttempts": 2});
+    let ids = [shop.create(task.clone()).await, shop.create(task).await];
+
+    let check = r#"[ $(ls *.port | wc -l) = 1 ] || { echo "the port is taken twice"; exit 1; }"#;
+    let agent = "mark $ID; await task_01; await task_02; touch $ID.port; echo Took it.";
+    let work = shop.work(&["--until-empty", "--agents", "2"]).checking(check);
+    let ran = work.start(agent).ends_with(1).await;
+
+    let [winner, loser] = if shop.runs(&ids[0]) == 1 { [0, 1] } else { [1, 0] }.map(|i| &ids[i]);
+    assert_eq!(shop.landed_changes().await, format!("{winner}.port"));
+    let lost = shop.task(loser).await;
+    assert_eq!(standing(&lost), ("failed", 2));
+    assert_has(failure(&lost), &["taken twice"]);
+    // The first attempt had only its own file, so it was the merged result that failed.
+    assert_eq!(
+        shop.shell(&format!("git diff --name-only main profclaw/{loser}-1")).await,
+        format!("{loser}.port")
+    );
+    let log = format!(".git/profclaw/logs/{loser}-2/output.log");
+    assert_has(&shop.shell(&format!("cat {log}")).await, &["Took it.", "taken twice"]);
+    assert_has(&ran.stdout, &["1 of 2 tasks landed", &log]);
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn setup_runs_in_each_worktree_and_again_after_a_merge_and_is_not_committed() {
+    let shop = Workshop::open().await;
+    shop.add("One").await;
+    shop.add("Two").await;
+
+    let setup = "echo secret > .env; ls > ignored";
+    let agent = "test -e .env; mark $ID; await task_01; await task_02; touch $ID.package";
+    let check = "test -e .env; for file in *.package; do grep -q $file ignored; done";
+    let check = format!("[ $(ls *.package | wc -l) = 1 ] || {{ {check}; }}");
+    let work = shop.work(&["--until-empty", "--agents", "2", "--setup", setup]);
+    work.checking(&check).start(agent).ends_with(0).await;
+
+    assert_eq!(shop.landed_changes().await, "task_01.package task_02.package");
+    assert_eq!((shop.runs("task_01"), shop.runs("task_02")), (1, 1));
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn an_agents_own_commits_land_as_one_and_the_users_hooks_do_not_run() {
+    let shop = Workshop::open().await;
+    shop.add("Commit twice").await;
+    shop.shell(
+        "for hook in post-checkout pre-commit reference-transaction; do
+           printf '#!/bin/sh\nexit 1\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook
+         done",
+    )
+    .await;
+
+    let agent = r#"
+        git() { command git -c core.hooksPath=none -c user.name=a -c user.email=a@localhost "$@"; }
+        echo broken > one; git add one; git commit -qm Broken
+        echo mended > one; git commit -qam Mended
+        echo left > two; rm staged.txt; echo Done."#;
+    shop.work(&["--until-empty"]).start(agent).ends_with(0).await;
+
+    assert_eq!(shop.landed().await.len(), 1);
+    assert_eq!(shop.landed_changes().await, "one staged.txt two");
+    let message = shop.shell("git log -1 --format=%B profclaw/integration").await;
+    assert_eq!(message, "Commit twice\n\nDone.\n\nTask: task_01");
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn a_tasks_text_stays_text() {
+    let shop = Workshop::open().await;
+    let text = "--help $(touch $MEET/ran) `touch $MEET/ran` '\"; \u{1b}[2J";
+    let fields =
+        json!({"title": text, "prompt": text, "branch": text, "metadata": {"verify": text}});
+    let id = shop.create(fields).await;
+
+    let agent = r#"mark arguments "$#"; env > "$MEET/variables"; touch done"#;
+    let ran = shop.work(&["--until-empty"]).start(agent).ends_with(0).await;
+
+    assert_has(&shop.prompt(&id, 1).await, &[text]);
+    assert_eq!(shop.marked("arguments").await, "0");
+    assert!(!shop.marked("variables").await.contains("--help"));
+    assert!(!shop.meet("ran").exists());
+    let history = shop.shell("git log profclaw/integration").await;
+    assert!(![ran.stdout, ran.stderr, history].concat().contains('\u{1b}'));
+    shop.assert_sound().await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn an_agent_that_wrecks_its_worktree_fails_only_its_own_task() {
+    let shop = Workshop::open().await;
+    let wrecker = shop.create(json!({"title": "Wreck", "maxAttempts": 1})).await;
+    let next = shop.add("Build").await;
+
+    let agent = "touch $ID; [ $ID = task_02 ] || rm .git";
+    shop.work(&["--until-empty"]).start(agent).ends_with(1).await;
+
+    assert_has(failure(&shop.task(&wrecker).await), &["not a git repository"]);
+    assert_eq!(shop.landed_changes().await, next);
+    shop.assert_sound().await;
+}

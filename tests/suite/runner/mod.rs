@@ -1,0 +1,11 @@
+//! `profclaw work`, on a real repository, with shell scripts and Claude Code as its agents.
+
+mod claude;
+mod crashes;
+mod landing;
+mod limits;
+mod people;
+mod processes;
+mod refusals;
+mod relay;
+mod workshop;

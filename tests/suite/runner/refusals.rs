@@ -1,0 +1,76 @@
+//! Where the runner will not work.
+
+use nix::sys::signal::Signal;
+
+use super::workshop::{Workshop, assert_has, standing};
+use crate::support::{Sandbox, Server};
+
+const WORK: &[&str] = &["work", "--until-empty", "--", "true"];
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn a_second_runner_in_the_repository_is_refused() {
+    let shop = Workshop::open().await;
+    let first = shop.work(&[]).start("true");
+    first.until_it_says("Working on").await;
+
+    shop.shell("git worktree add --quiet --detach ../linked").await;
+    for folder in ["checkout", "linked"] {
+        let refusal = shop.cli().in_folder(folder).refused(WORK, "conflict").await;
+        assert_has(&refusal, &["Another runner"]);
+    }
+    first.signal(Signal::SIGINT);
+    first.ends_with(0).await;
+    shop.cli().ok(WORK).await;
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn what_is_missing_at_the_start_is_named() {
+    Sandbox::new().cli().refused(WORK, "unreachable").await;
+    let server = Server::start().await;
+    let cli = server.cli();
+    assert_has(&cli.refused(WORK, "conflict").await, &["not in a git checkout"]);
+    server.sandbox.command("git").args(["init", "--quiet"]).output().await.unwrap();
+    assert_has(&cli.refused(WORK, "conflict").await, &["no commit"]);
+    let refusal = cli.refused(&["work", "--", "no-such-agent"], "invalid_input").await;
+    assert_has(&refusal, &["no-such-agent"]);
+    for wrong in
+        [["--agents", "0"], ["--timeout", "soon"], ["--budget-usd", "NaN"], ["--verify", ""]]
+    {
+        let ran = cli.run(&["work", wrong[0], wrong[1], "--", "true"]).await;
+        assert_eq!(ran.status, Some(2), "{wrong:?}");
+    }
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn the_integration_branch_is_not_moved_under_someone_who_has_it_checked_out() {
+    let shop = Workshop::open().await;
+    let id = shop.add("Write").await;
+    let runner = shop.work(&[]).start("touch text; mark started; await looking");
+
+    shop.marked("started").await;
+    shop.shell("git worktree add --quiet ../look profclaw/integration").await;
+    shop.mark("looking");
+
+    assert_has(&runner.ends_with(1).await.stderr, &["is checked out in"]);
+    assert_eq!(shop.landed_changes().await, "");
+    assert_eq!(standing(&shop.task(&id).await), ("queued", 0));
+    assert_has(&shop.cli().refused(WORK, "conflict").await, &["is checked out in"]);
+}
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn nothing_lands_on_an_integration_branch_that_something_else_moved() {
+    let shop = Workshop::open().await;
+    let id = shop.add("Write").await;
+    let agent =
+        "touch text; git add text; git -c user.name=a -c user.email=a@localhost commit -qm Mine
+                 git branch --force profclaw/integration";
+
+    let ran = shop.work(&[]).start(agent).ends_with(1).await;
+
+    assert_has(&ran.stderr, &["Something else moved", &shop.shell("git rev-parse main").await]);
+    assert_eq!(standing(&shop.task(&id).await), ("queued", 0));
+}
