@@ -133,9 +133,7 @@ impl Leases {
             Ok(_) => book.let_go(id, Standing::Ended(fingerprint)),
             Err(mut error) if error.code == ErrorCode::LeaseLost => {
                 book.let_go(id, Standing::Lost);
-                error.error += &format!(
-                    " Stop working on {id} now. It is yours again only if claim_task grants it."
-                );
+                error.error += " Change no more files for it; only claim_task can take it again.";
                 return Err(error);
             }
             Err(ref error) if ends_lease(error) && book.candidates().contains(&id) => {

@@ -1,0 +1,30 @@
+"""Usage: official.py BRIDGE PROTOCOL_VERSION CALLS_AS_JSON"""
+
+import asyncio
+import json
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+from mcp.types import Implementation
+
+
+async def main(command: str, version: str, calls: str) -> None:
+    async with Client(
+        StdioServerParameters(command=command, env=dict(os.environ)),
+        mode="auto" if version == "2026-07-28" else "legacy",
+        client_info=Implementation(name="official-client", version="1"),
+    ) as client:
+        seen = {
+            "version": client.protocol_version,
+            "tools": [tool.name for tool in (await client.list_tools()).tools],
+            "prompts": [item.name for item in (await client.list_prompts()).prompts],
+            "errors": [
+                (await client.call_tool(name, arguments)).is_error
+                for name, arguments in json.loads(calls)
+            ],
+        }
+    print(json.dumps(seen))
+
+
+asyncio.run(main(*sys.argv[1:]))
