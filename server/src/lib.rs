@@ -9,6 +9,7 @@ mod config;
 mod error;
 mod http;
 mod lifecycle;
+mod outbound;
 mod queue;
 mod serve;
 mod store;
