@@ -1576,6 +1576,143 @@ paths:
                 $ref: '#/components/schemas/QueueStatus'
         default:
           $ref: '#/components/responses/Error'
+  /api/webhooks:
+    post:
+      operationId: createWebhook
+      summary: Add a webhook
+      description: 'Least role: admin.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                url:
+                  type: string
+                events:
+                  type:
+                  - array
+                  - 'null'
+                  items:
+                    oneOf:
+                    - type: string
+                      enum:
+                      - task.created
+                      - task.updated
+                      - task.deleted
+                      - task.queued
+                      - task.blocked
+                      - task.claimed
+                      - task.resumed
+                      - task.progress
+                      - task.usage
+                      - task.conflict
+                      - task.released
+                      - task.expired
+                      - task.timed_out
+                      - task.attempt_failed
+                      - task.parked
+                      - task.completed
+                      - task.failed
+                      - task.cancelled
+                      - task.retried
+                      - task.noted
+                      - task.question_asked
+                      - task.question_answered
+                      - task.review_requested
+                      - task.approved
+                      - task.rejected
+                  description: The types of event to send. All, if absent or empty.
+                project:
+                  type:
+                  - string
+                  - 'null'
+                  description: The only project whose events are sent.
+                format:
+                  type:
+                  - string
+                  - 'null'
+                  enum:
+                  - json
+                  - slack
+                  - null
+                  description: '`json` if absent.'
+              required:
+              - url
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookReply'
+        default:
+          $ref: '#/components/responses/Error'
+    get:
+      operationId: listWebhooks
+      summary: List webhooks, with their latest deliveries
+      description: 'Least role: viewer.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookList'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/webhooks/{id}/test:
+    post:
+      operationId: testWebhook
+      summary: Send a test message to a webhook
+      description: 'Least role: admin.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              description: No fields.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookTest'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/webhooks/{id}:
+    delete:
+      operationId: deleteWebhook
+      summary: Remove a webhook
+      description: 'Least role: admin.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/WebhookReply'
+        default:
+          $ref: '#/components/responses/Error'
   /api/whoami:
     get:
       operationId: getIdentity
@@ -2878,6 +3015,138 @@ components:
       - project
       - counts
       - waitingOn
+    WebhookReply:
+      type: object
+      properties:
+        webhook:
+          $ref: '#/components/schemas/Webhook'
+      required:
+      - webhook
+    Webhook:
+      type: object
+      properties:
+        id:
+          type: integer
+          format: int64
+        url:
+          type: string
+          description: Only an admin sees more than its scheme, host and port.
+        events:
+          type: array
+          items:
+            $ref: '#/components/schemas/EventKind'
+          description: Empty for all.
+        project:
+          type:
+          - string
+          - 'null'
+        format:
+          $ref: '#/components/schemas/WebhookFormat'
+        status:
+          $ref: '#/components/schemas/WebhookStatus'
+        retryAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: When a failing webhook is next tried.
+        createdAt:
+          $ref: '#/components/schemas/Timestamp'
+        deliveries:
+          type: array
+          items:
+            $ref: '#/components/schemas/Delivery'
+          description: The latest tries, newest first.
+        secret:
+          type:
+          - string
+          - 'null'
+          description: The key that deliveries are signed with. Only creation shows it.
+      required:
+      - id
+      - url
+      - events
+      - project
+      - format
+      - status
+      - retryAt
+      - createdAt
+      - deliveries
+    WebhookFormat:
+      type: string
+      enum:
+      - json
+      - slack
+    WebhookStatus:
+      type: string
+      enum:
+      - active
+      - failing
+      - disabled
+    Delivery:
+      type: object
+      properties:
+        id:
+          type: string
+          description: The message's `webhook-id`, which all its tries share.
+        type:
+          type: string
+          description: The event's type, or `webhook.test`.
+        taskId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        at:
+          $ref: '#/components/schemas/Timestamp'
+        status:
+          type:
+          - integer
+          - 'null'
+          format: uint16
+          minimum: 0
+          maximum: 65535
+          description: The HTTP status of the endpoint's answer, if there was one.
+        error:
+          type:
+          - string
+          - 'null'
+          description: Why it failed, or null if it was delivered.
+        response:
+          type:
+          - string
+          - 'null'
+          description: The start of a refusal's body. Only an admin sees it, since it may repeat the URL.
+        abandoned:
+          type: boolean
+          description: This was the event's last try.
+      required:
+      - id
+      - type
+      - taskId
+      - at
+      - status
+      - error
+      - response
+      - abandoned
+      description: One try at sending one message.
+    WebhookList:
+      type: object
+      properties:
+        webhooks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Webhook'
+      required:
+      - webhooks
+    WebhookTest:
+      type: object
+      properties:
+        delivery:
+          $ref: '#/components/schemas/Delivery'
+        webhook:
+          $ref: '#/components/schemas/Webhook'
+      required:
+      - delivery
+      - webhook
     Identity:
       type: object
       properties:

@@ -7,10 +7,12 @@ pub const LIBSQL: &[&str] = &[
     include_str!("../libsql/0001_queue.sql"),
     include_str!("../libsql/0002_access.sql"),
     include_str!("../libsql/0003_search.sql"),
+    include_str!("../libsql/0004_webhooks.sql"),
 ];
 
 pub const POSTGRES: &[&str] = &[
     include_str!("../postgres/0001_queue.sql"),
     include_str!("../postgres/0002_access.sql"),
     include_str!("../postgres/0003_search.sql"),
+    include_str!("../postgres/0004_webhooks.sql"),
 ];

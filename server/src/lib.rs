@@ -14,6 +14,7 @@ mod queue;
 mod serve;
 mod store;
 mod wakeups;
+mod webhooks;
 
 pub use config::ServeArgs;
 pub use serve::serve;

@@ -18,6 +18,7 @@ use crate::{
     queue::{search, sweep},
     store::Store,
     wakeups::Wakeups,
+    webhooks,
 };
 
 /// Runs the server until SIGINT or SIGTERM. A failure to start is one line on standard error.
@@ -61,6 +62,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     background.spawn(sweep::run(app.clone()));
     background.spawn(sweep::expire_keys(app.clone()));
     background.spawn(search::follow(app.clone()));
+    background.spawn(webhooks::sender::run(app.clone()));
 
     let serving = tokio::spawn(listeners.serve(http::router(app.clone()), app.stopping.clone()));
     tokio::select! {

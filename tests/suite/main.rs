@@ -4,3 +4,4 @@ mod mcp;
 mod runner;
 mod server;
 mod support;
+mod webhooks;

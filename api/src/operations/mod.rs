@@ -7,4 +7,5 @@ pub mod people;
 pub mod status;
 pub mod tasks;
 pub mod tokens;
+pub mod webhooks;
 pub mod work;

@@ -10,6 +10,7 @@ mod status;
 mod task;
 mod token;
 mod watch;
+mod webhook;
 
 use profclaw_api::ApiError;
 
@@ -42,6 +43,9 @@ pub enum Command {
     Login(login::Args),
     /// Check the server, the token and this checkout's set-up
     Doctor,
+    /// Post events to other services
+    #[command(subcommand)]
+    Webhook(webhook::Command),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -64,6 +68,7 @@ impl Command {
             Self::Token(command) => command.run(context).await,
             Self::Login(args) => args.run(context).await,
             Self::Doctor => doctor::run(context).await,
+            Self::Webhook(command) => command.run(context).await,
             Self::Completions(args) => args.run(context, parser()),
         }
     }

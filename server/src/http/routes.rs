@@ -11,6 +11,7 @@ use profclaw_api::operations::{
         AddNote, CancelTask, CreateTask, CreateTasks, DeleteTask, GetTask, RetryTask, UpdateTask,
     },
     tokens::{CreateToken, GetIdentity, ListTokens, RevokeToken},
+    webhooks::{CreateWebhook, DeleteWebhook, ListWebhooks, TestWebhook},
     work::{
         ClaimNext, ClaimTask, CompleteTask, FailTask, Heartbeat, ReleaseTask, ReportProgress,
         ReportUsage,
@@ -25,6 +26,7 @@ use crate::{
     error::Result,
     queue::{claim, control, create, events, list, questions, report, status},
     store::Tx,
+    webhooks,
 };
 
 pub(super) fn all() -> Registry {
@@ -55,6 +57,10 @@ pub(super) fn all() -> Registry {
         .read::<ListTaskEvents>(events::of_task)
         .respond::<StreamEvents, _>("text/event-stream", stream::open)
         .read::<GetQueueStatus>(status::queue)
+        .write::<CreateWebhook>(webhooks::manage::create)
+        .read::<ListWebhooks>(webhooks::manage::list)
+        .handle::<TestWebhook, _>(webhooks::manage::test)
+        .write::<DeleteWebhook>(webhooks::manage::delete)
         .handle::<GetIdentity, _>(tokens::identity)
         .write::<CreateToken>(tokens::create)
         .read::<ListTokens>(tokens::list)
