@@ -4,6 +4,7 @@
 //! are its tools and settings.
 
 mod bound;
+mod browser;
 mod handler;
 mod hooks;
 mod leases;

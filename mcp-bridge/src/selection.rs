@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use profclaw_api::{ApiError, home::variable};
 
-use crate::{session::Session, tasks::Tasks, toolset::Toolset};
+use crate::{browser::Browser, session::Session, tasks::Tasks, toolset::Toolset};
 
 const SETTING: &str = "PROFCLAW_TOOLS";
 const DEFAULT: &str = "tasks,browser";
@@ -23,6 +23,9 @@ pub(crate) fn toolsets(session: &Arc<Session>) -> Result<Vec<Box<dyn Toolset>>, 
     let mut toolsets: Vec<Box<dyn Toolset>> = Vec::new();
     if wants("tasks") {
         toolsets.push(Box::new(Tasks::start(session.clone())?));
+    }
+    if wants("browser") {
+        toolsets.push(Box::new(Browser::default()));
     }
     Ok(toolsets)
 }

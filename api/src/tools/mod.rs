@@ -3,6 +3,7 @@
 //! A tool's schema is written here rather than derived from its route's: it holds no lease token,
 //! costs a model few tokens, and keeps to the keywords that every client accepts.
 
+pub mod browser;
 pub mod hook;
 pub mod tasks;
 

@@ -1,0 +1,8 @@
+//! The browser tools, through a real bridge, on real Chromium.
+
+mod acting;
+mod lifetime;
+mod reading;
+mod setup;
+mod site;
+mod visit;
