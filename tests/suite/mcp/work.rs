@@ -204,10 +204,13 @@ async fn edits_of_different_fields_at_once_all_stay() {
         let text = format!("round {round}");
         let by_tool = bridge.call("update_task", json!({"taskId": 1, "prompt": text}));
         let by_route = server.patch("/api/tasks/1", json!({"description": text}));
-        let (by_tool, by_route) = tokio::join!(by_tool, by_route);
+        let (cli, command) = (server.cli(), ["task", "edit", "1", "--title", &text]);
+        let (by_tool, by_route, _) = tokio::join!(by_tool, by_route, cli.ok(&command));
         by_tool.ok();
         by_route.ok();
         let task = server.task(FIRST).await;
-        assert_eq!((&task["prompt"], &task["description"]), (&json!(text), &json!(text)));
+        for field in ["prompt", "description", "title"] {
+            assert_eq!(task[field], text, "{field}");
+        }
     }
 }
