@@ -8,4 +8,5 @@ mod people;
 mod processes;
 mod refusals;
 mod relay;
+mod terminal;
 mod workshop;
