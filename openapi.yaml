@@ -1801,6 +1801,34 @@ paths:
                 $ref: '#/components/schemas/TokenReply'
         default:
           $ref: '#/components/responses/Error'
+  /api/backup:
+    get:
+      operationId: getBackup
+      summary: Take a backup of the database
+      description: 'Least role: admin.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/vnd.sqlite3:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
+  /metrics:
+    get:
+      operationId: getMetrics
+      summary: Read the metrics for Prometheus
+      description: 'Least role: viewer.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/openmetrics-text; version=1.0.0; charset=utf-8:
+              schema:
+                type: string
+        default:
+          $ref: '#/components/responses/Error'
   /api/health:
     get:
       operationId: getHealth

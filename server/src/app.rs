@@ -5,7 +5,7 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     access::Policy,
     error::{Error, Result},
-    http::BodyBudget,
+    http::{BodyBudget, StreamSlots},
     queue::events::Feed,
     store::Store,
     wakeups::Wakeups,
@@ -18,6 +18,7 @@ pub(crate) struct App {
     pub(crate) feed: Feed,
     pub(crate) policy: Policy,
     pub(crate) bodies: BodyBudget,
+    pub(crate) streams: StreamSlots,
     /// Cancelled when the server begins to shut down.
     pub(crate) stopping: CancellationToken,
 }

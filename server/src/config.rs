@@ -1,6 +1,6 @@
 //! The server's settings.
 
-use std::net::SocketAddr;
+use std::{net::SocketAddr, time::Duration};
 
 use profclaw_api::{
     ApiError,
@@ -15,6 +15,7 @@ use crate::{
 
 const DEFAULT_BIND: &str = "localhost:3000";
 const DEFAULT_DATABASE: &str = "profclaw.db";
+const RETENTION: &str = "PROFCLAW_RETENTION_DAYS";
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
@@ -32,6 +33,8 @@ pub(crate) struct Config {
     pub(crate) home: Home,
     pub(crate) bind: String,
     pub(crate) database: String,
+    /// How long finished tasks are kept, if not for ever.
+    pub(crate) retention: Option<Duration>,
     auth: Option<Auth>,
     public_url: Option<ApiUrl>,
     admin_token: Option<String>,
@@ -60,6 +63,7 @@ impl Config {
                 .database
                 .or_else(|| variable("PROFCLAW_DATABASE_URL"))
                 .unwrap_or_else(default_database),
+            retention: variable(RETENTION).as_deref().map(retention).transpose()?,
             auth: auth.transpose()?,
             public_url: public_url
                 .map(|url| ApiUrl::parse("PROFCLAW_PUBLIC_URL", &url))
@@ -102,4 +106,12 @@ impl Config {
         self.home.write(ADMIN_TOKEN_FILE, &format!("{token}\n"))?;
         Ok(token)
     }
+}
+
+/// Zero is refused, since it means "for ever" to some and "not at all" to others.
+fn retention(days: &str) -> Result<Duration, ApiError> {
+    let days = days.trim().parse().ok().filter(|days: &f64| *days > 0.0);
+    days.and_then(|days| Duration::try_from_secs_f64(days * 86_400.0).ok()).ok_or_else(|| {
+        ApiError::invalid(RETENTION, "must be a number above zero; unset it to keep every task")
+    })
 }

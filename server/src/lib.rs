@@ -9,6 +9,8 @@ mod config;
 mod error;
 mod http;
 mod lifecycle;
+mod logging;
+mod metrics;
 mod outbound;
 mod queue;
 mod serve;

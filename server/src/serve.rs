@@ -1,6 +1,6 @@
 //! Starting and stopping the server.
 
-use std::{io::IsTerminal, process::ExitCode, sync::Arc};
+use std::{process::ExitCode, sync::Arc};
 
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use profclaw_api::home::{SERVER_FILE, ServerRecord};
@@ -9,13 +9,13 @@ use tokio::{
     task::JoinSet,
 };
 use tokio_util::sync::CancellationToken;
-use tracing_subscriber::EnvFilter;
 
 use crate::{
     app::App,
     config::{Config, ServeArgs},
     http::{self, Listeners},
-    queue::{search, sweep},
+    logging,
+    queue::{pruning, search, sweep},
     store::Store,
     wakeups::Wakeups,
     webhooks,
@@ -23,7 +23,6 @@ use crate::{
 
 /// Runs the server until SIGINT or SIGTERM. A failure to start is one line on standard error.
 pub fn serve(args: ServeArgs) -> ExitCode {
-    start_logging();
     raise_open_file_limit();
     let outcome = tokio::runtime::Runtime::new()
         .map_err(Box::from)
@@ -38,6 +37,7 @@ pub fn serve(args: ServeArgs) -> ExitCode {
 }
 
 async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
+    logging::start()?;
     let (mut interrupt, mut terminate) =
         (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     let config = Config::read(args)?;
@@ -51,6 +51,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
         feed: Default::default(),
         policy: config.policy(&listeners.addresses(), &urls)?,
         bodies: Default::default(),
+        streams: Default::default(),
         stopping: CancellationToken::new(),
     });
     let access = if app.policy.trusts_loopback { "local" } else { "tokens required" };
@@ -63,6 +64,9 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     background.spawn(sweep::expire_keys(app.clone()));
     background.spawn(search::follow(app.clone()));
     background.spawn(webhooks::sender::run(app.clone()));
+    if let Some(kept_for) = config.retention {
+        background.spawn(pruning::run(app.clone(), kept_for));
+    }
 
     let serving = tokio::spawn(listeners.serve(http::router(app.clone()), app.stopping.clone()));
     tokio::select! {
@@ -75,17 +79,6 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     background.shutdown().await;
     app.store.close().await;
     Ok(())
-}
-
-/// Libraries log only warnings unless `RUST_LOG` says otherwise.
-fn start_logging() {
-    let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,profclaw=info".into());
-    tracing_subscriber::fmt()
-        .with_env_filter(filter)
-        .with_target(false)
-        .with_ansi(std::io::stderr().is_terminal())
-        .with_writer(std::io::stderr)
-        .init();
 }
 
 /// Each waiting claim and stream is a socket, and the usual soft limit is only 256 or 1,024.

@@ -5,4 +5,5 @@ mod mcp;
 mod runner;
 mod server;
 mod support;
+mod upkeep;
 mod webhooks;

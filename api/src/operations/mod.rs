@@ -7,5 +7,6 @@ pub mod people;
 pub mod status;
 pub mod tasks;
 pub mod tokens;
+pub mod upkeep;
 pub mod webhooks;
 pub mod work;

@@ -1,5 +1,6 @@
 //! The subcommands, one to a file. Each has its arguments and a `run`.
 
+mod backup;
 mod completions;
 mod doctor;
 mod graph;
@@ -46,6 +47,8 @@ pub enum Command {
     /// Post events to other services
     #[command(subcommand)]
     Webhook(webhook::Command),
+    /// Save a consistent copy of the running server's database
+    Backup(backup::Args),
     /// Print a completion script for a shell
     Completions(completions::Args),
 }
@@ -69,6 +72,7 @@ impl Command {
             Self::Login(args) => args.run(context).await,
             Self::Doctor => doctor::run(context).await,
             Self::Webhook(command) => command.run(context).await,
+            Self::Backup(args) => args.run(context).await,
             Self::Completions(args) => args.run(context, parser()),
         }
     }

@@ -3,6 +3,7 @@
 use std::{
     io::{self, ErrorKind},
     net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr},
+    sync::Arc,
     time::Duration,
 };
 
@@ -17,14 +18,24 @@ use hyper_util::{
     server::graceful::GracefulShutdown,
     service::TowerToHyperService,
 };
-use tokio::net::{TcpListener, TcpSocket, lookup_host};
+use nix::sys::resource::{Resource, getrlimit};
+use tokio::{
+    net::{TcpListener, TcpSocket, lookup_host},
+    sync::Semaphore,
+};
 use tokio_util::sync::CancellationToken;
 
+use super::stall::StallLimit;
 use crate::access::Peer;
 
 /// How long a connection may take to send a request's head, or sit idle between requests.
 const HEAD_TIMEOUT: Duration = Duration::from_secs(60);
 const HEAD_BYTES: usize = 64 << 10;
+/// How long a client may leave a reply unread.
+const STALL_TIMEOUT: Duration = Duration::from_secs(60);
+const MOST_CONNECTIONS: u64 = 16_384;
+/// Open files that connections leave to the database, webhooks and child processes.
+const SPARE_FILES: u64 = 256;
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 const BACKLOG: u32 = 4096;
 
@@ -97,8 +108,12 @@ impl Listeners {
         let mut http = http1::Builder::new();
         http.timer(TokioTimer::new()).header_read_timeout(HEAD_TIMEOUT).max_buf_size(HEAD_BYTES);
         let connections = GracefulShutdown::new();
-        let accept = || select_all(self.0.iter().map(|listener| Box::pin(listener.accept())));
-        while let Some((accepted, ..)) = stopping.run_until_cancelled(accept()).await {
+        let slots = Arc::new(Semaphore::new(connection_limit()));
+        let accept = || async {
+            let slot = slots.clone().acquire_owned().await;
+            (select_all(self.0.iter().map(|listener| Box::pin(listener.accept()))).await.0, slot)
+        };
+        while let Some((accepted, slot)) = stopping.run_until_cancelled(accept()).await {
             let (socket, peer) = match accepted {
                 Ok(connection) => connection,
                 Err(error) => {
@@ -113,11 +128,22 @@ impl Listeners {
                 request.extensions_mut().insert(Peer(peer));
                 routes.call(request)
             });
-            tokio::spawn(connections.watch(http.serve_connection(TokioIo::new(socket), service)));
+            let socket = TokioIo::new(StallLimit::new(socket, STALL_TIMEOUT));
+            let serving = connections.watch(http.serve_connection(socket, service));
+            tokio::spawn(async move {
+                _ = serving.await;
+                drop(slot);
+            });
         }
         drop(self);
         _ = tokio::time::timeout(DRAIN_TIMEOUT, connections.shutdown()).await;
     }
+}
+
+/// Further connections wait in the kernel's backlog.
+fn connection_limit() -> usize {
+    let files = getrlimit(Resource::RLIMIT_NOFILE).map_or(u64::MAX, |(soft, _)| soft);
+    files.saturating_sub(SPARE_FILES).max(files / 2).min(MOST_CONNECTIONS) as usize
 }
 
 fn listen(address: SocketAddr) -> io::Result<TcpListener> {

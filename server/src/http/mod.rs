@@ -6,8 +6,11 @@ mod listener;
 mod openapi;
 mod registry;
 mod reply;
+mod request_id;
 mod routes;
+mod stall;
 mod stream;
+mod upkeep;
 
 use std::sync::Arc;
 
@@ -21,6 +24,7 @@ use axum::{
 pub(crate) use body::BodyBudget;
 pub(crate) use listener::Listeners;
 use profclaw_api::{ApiError, ErrorCode, text::excerpt};
+pub(crate) use stream::StreamSlots;
 use tower_http::catch_panic::CatchPanicLayer;
 
 use crate::{app::App, error::Error};
@@ -34,6 +38,7 @@ pub(crate) fn router(app: Arc<App>) -> Router {
         })
         .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()))
         .layer(middleware::from_fn_with_state(app.clone(), guard))
+        .layer(middleware::from_fn(request_id::identify))
         .with_state(app)
 }
 

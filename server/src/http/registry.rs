@@ -1,6 +1,9 @@
 //! Registering an operation, once, for both the router and the OpenAPI document.
 
-use std::sync::{Arc, OnceLock};
+use std::{
+    sync::{Arc, OnceLock},
+    time::Instant,
+};
 
 use axum::{
     Router,
@@ -20,6 +23,7 @@ use crate::{
     app::App,
     call::Call,
     error::{Error, Result},
+    metrics::METRICS,
     queue::idempotency,
     store::Work,
 };
@@ -100,7 +104,15 @@ impl Registry {
             Method::Patch => MethodFilter::PATCH,
             Method::Delete => MethodFilter::DELETE,
         };
-        let serve = move |State(app), request: Request| handler(app, request);
+        let name = entry.route.name;
+        let serve = move |State(app), request: Request| {
+            let (started, answer) = (Instant::now(), handler(app, request));
+            async move {
+                let response = answer.await.into_response();
+                METRICS.answered(name, response.status().as_u16(), started.elapsed());
+                response
+            }
+        };
         self.router = self.router.route(entry.route.path, on(filter, serve));
         self.described.push(entry);
         self

@@ -11,6 +11,7 @@ use profclaw_api::operations::{
         AddNote, CancelTask, CreateTask, CreateTasks, DeleteTask, GetTask, RetryTask, UpdateTask,
     },
     tokens::{CreateToken, GetIdentity, ListTokens, RevokeToken},
+    upkeep::{GetBackup, GetMetrics},
     webhooks::{CreateWebhook, DeleteWebhook, ListWebhooks, TestWebhook},
     work::{
         ClaimNext, ClaimTask, CompleteTask, FailTask, Heartbeat, ReleaseTask, ReportProgress,
@@ -18,7 +19,7 @@ use profclaw_api::operations::{
     },
 };
 
-use super::{registry::Registry, stream};
+use super::{registry::Registry, stream, upkeep};
 use crate::{
     access::tokens,
     app::App,
@@ -65,6 +66,8 @@ pub(super) fn all() -> Registry {
         .write::<CreateToken>(tokens::create)
         .read::<ListTokens>(tokens::list)
         .write::<RevokeToken>(tokens::revoke)
+        .respond::<GetBackup, _>(GetBackup::MEDIA_TYPE, upkeep::backup)
+        .respond::<GetMetrics, _>(GetMetrics::MEDIA_TYPE, upkeep::metrics)
         .handle::<GetHealth, _>(health)
         .write::<GetReadiness>(readiness)
 }

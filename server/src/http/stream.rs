@@ -8,8 +8,11 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use futures_util::{StreamExt, stream};
-use profclaw_api::{ApiError, event::Event, operations::events::StreamEvents};
-use tokio::time::{Instant, timeout_at};
+use profclaw_api::{ApiError, ErrorCode, event::Event, operations::events::StreamEvents};
+use tokio::{
+    sync::{OwnedSemaphorePermit, Semaphore},
+    time::{Instant, timeout_at},
+};
 
 use crate::{access::tokens, app::App, call::Call, error::Result, queue::events};
 
@@ -17,12 +20,37 @@ use crate::{access::tokens, app::App, call::Call, error::Result, queue::events};
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// A stream checks its token before it sends, but no more often than this.
 const TOKEN_CHECK: Duration = Duration::from_secs(1);
+const MOST_STREAMS: usize = 1000;
+
+/// Bounds the open streams, each of which does some work for every commit.
+pub(crate) struct StreamSlots(Arc<Semaphore>);
+
+impl Default for StreamSlots {
+    fn default() -> Self {
+        Self(Arc::new(Semaphore::new(MOST_STREAMS)))
+    }
+}
+
+impl StreamSlots {
+    /// Keep the slot for as long as the stream lasts.
+    pub(crate) fn take(&self) -> Result<OwnedSemaphorePermit, ApiError> {
+        self.0.clone().try_acquire_owned().map_err(|_| {
+            let message = format!("{MOST_STREAMS} event streams are open already. Close some.");
+            ApiError::new(ErrorCode::Overloaded, message)
+        })
+    }
+
+    pub(crate) fn open(&self) -> i64 {
+        (MOST_STREAMS - self.0.available_permits()) as i64
+    }
+}
 
 struct Follower {
     app: Arc<App>,
     call: Call<StreamEvents>,
     cursor: i64,
     token_checked: Option<Instant>,
+    _slot: OwnedSemaphorePermit,
 }
 
 pub(super) async fn open(
@@ -35,9 +63,10 @@ pub(super) async fn open(
         seq.ok_or_else(|| ApiError::invalid("Last-Event-ID", "must be the seq of an event"))
     });
     let after = resumed.transpose()?.or(call.input.after);
+    let _slot = app.streams.take()?;
     let cursor = app.store.read(Arc::new(after), events::starting_point).await?;
 
-    let follower = Follower { app, call, cursor, token_checked: None };
+    let follower = Follower { app, call, cursor, token_checked: None, _slot };
     // On any failure the stream ends, and the reader's next connection is told the reason.
     let messages = stream::unfold(follower, |mut follower| async move {
         follower.next_messages().await.ok().map(|messages| (messages, follower))

@@ -15,6 +15,7 @@ mod properties;
 pub(crate) mod readiness;
 mod record;
 pub(crate) mod report;
+pub(crate) mod retention;
 
 pub(crate) use change::{Change, RemarkKind};
 pub(crate) use fence::Reporter;

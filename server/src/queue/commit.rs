@@ -8,6 +8,7 @@ use super::{graph, indexes::place, records};
 use crate::{
     error::Result,
     lifecycle::{Change, Record, readiness},
+    metrics::Tally,
     store::{RowLock, Tx, json, name},
     wakeups::{Offer, Signal},
 };
@@ -77,6 +78,7 @@ async fn save_alone(tx: &mut Tx, actor: Actor<'_>, change: &Change) -> Result<Ve
 pub(super) async fn publish(tx: &mut Tx, actor: Actor<'_>, change: &Change) -> Result<()> {
     let (task, source) = (&change.task, name(&actor.source));
     for (kind, data) in &change.events {
+        tx.tallies.push(Tally::of(change, *kind, data));
         let (kind, data) = (name(kind), json(data));
         tx.log_event(&[&kind, &task.id, &task.project, &change.now, &actor.name, &source, &data])?;
     }

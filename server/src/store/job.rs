@@ -6,7 +6,10 @@ use futures_util::future::BoxFuture;
 use tokio::sync::oneshot;
 
 use super::Tx;
-use crate::error::Result;
+use crate::{
+    error::Result,
+    metrics::{METRICS, Tally},
+};
 
 /// Past this many waiting jobs, callers are told that the server is overloaded.
 pub(super) const MOST_WAITING: usize = 8192;
@@ -52,6 +55,7 @@ struct Pending<I: ?Sized, T, W> {
     input: Arc<I>,
     work: W,
     output: Option<T>,
+    tallies: Vec<Tally>,
     reply: oneshot::Sender<Result<T>>,
 }
 
@@ -60,13 +64,15 @@ pub(super) fn new<I: ?Sized + Send + Sync + 'static, T: Send + 'static>(
     work: impl Work<I, T>,
 ) -> (Box<dyn Job>, oneshot::Receiver<Result<T>>) {
     let (reply, answer) = oneshot::channel();
-    (Box::new(Pending { input, work, output: None, reply }), answer)
+    (Box::new(Pending { input, work, output: None, tallies: Vec::new(), reply }), answer)
 }
 
 impl<I: ?Sized + Send + Sync + 'static, T: Send, W: Work<I, T>> Job for Pending<I, T, W> {
     fn run<'a>(&'a mut self, tx: &'a mut Tx) -> BoxFuture<'a, Result<()>> {
         Box::pin(async {
+            tx.tallies.clear();
             self.output = Some(self.work.start(tx, &self.input).await?);
+            self.tallies = std::mem::take(&mut tx.tallies);
             Ok(())
         })
     }
@@ -76,7 +82,10 @@ impl<I: ?Sized + Send + Sync + 'static, T: Send, W: Work<I, T>> Job for Pending<
     }
 
     fn finish(self: Box<Self>, outcome: Result<()>) {
-        let Self { output, reply, .. } = *self;
+        let Self { output, tallies, reply, .. } = *self;
+        if outcome.is_ok() {
+            tallies.iter().for_each(|tally| METRICS.count(tally));
+        }
         _ = reply.send(outcome.map(|()| output.expect("a job that succeeded has run")));
     }
 }

@@ -6,15 +6,17 @@ mod postgres;
 mod tx;
 mod value;
 
-use std::{path::Path, sync::Arc};
+use std::{path::Path, sync::Arc, time::Instant};
 
 pub(crate) use job::Work;
 pub(crate) use postgres::is_postgres_url;
+use profclaw_api::{ApiError, ErrorCode};
 pub(crate) use tx::{RowLock, Tx};
 pub(crate) use value::{FromRow, FromValue, Json, Named, Params, Row, ToValue, Value, json, name};
 
 use crate::{
     error::{Error, Result},
+    metrics::METRICS,
     wakeups::Wakeups,
 };
 
@@ -46,12 +48,14 @@ impl Store {
         input: Arc<I>,
         work: impl Work<I, T>,
     ) -> Result<T> {
+        let started = Instant::now();
         let (job, answer) = job::new(input, work);
         match &self.0 {
             Engine::Libsql(engine) => engine.write(job)?,
             Engine::Postgres(engine) => engine.write(job)?,
         }
-        answer.await.map_err(|_| Error::shutting_down())?
+        let outcome = answer.await.map_err(|_| Error::shutting_down())?;
+        outcome.inspect(|_| METRICS.committed(started.elapsed()))
     }
 
     /// Runs `work` on one snapshot of what has been committed.
@@ -66,6 +70,18 @@ impl Store {
             Engine::Postgres(engine) => engine.read(job)?,
         }
         answer.await.map_err(|_| Error::shutting_down())?
+    }
+
+    /// A consistent copy of the whole database.
+    pub(crate) async fn backup(&self) -> Result<std::fs::File> {
+        match &self.0 {
+            Engine::Libsql(engine) => engine.backup().await,
+            Engine::Postgres(_) => {
+                let message =
+                    "This server keeps its data in PostgreSQL. Back that up with pg_dump.";
+                Err(ApiError::new(ErrorCode::InvalidState, message).into())
+            }
+        }
     }
 
     /// Finishes the work already accepted, and lets go of the database.

@@ -3,6 +3,7 @@ use profclaw_api::Timestamp;
 use super::{FromRow, FromValue, Params, Row, libsql, postgres};
 use crate::{
     error::{Error, Result},
+    metrics::Tally,
     wakeups::Signal,
 };
 
@@ -13,6 +14,7 @@ pub(crate) struct Tx {
     pub(super) connection: Connection,
     pub(super) now: Timestamp,
     pub(super) signals: Vec<Signal>,
+    pub(crate) tallies: Vec<Tally>,
 }
 
 pub(super) enum Connection {
@@ -33,7 +35,7 @@ pub(crate) enum RowLock {
 
 impl Tx {
     pub(super) fn new(connection: Connection) -> Self {
-        Self { connection, now: Timestamp::now(), signals: Vec::new() }
+        Self { connection, now: Timestamp::now(), signals: Vec::new(), tallies: Vec::new() }
     }
 
     pub(crate) fn now(&self) -> Timestamp {

@@ -9,7 +9,7 @@ use std::{
 use profclaw_api::home::create_private_folder;
 use profclaw_migrations::LIBSQL;
 
-use super::Connection;
+use super::{Connection, copy};
 use crate::error::{Error, Result};
 
 /// "pClw", which marks a SQLite file as ours.
@@ -77,9 +77,12 @@ pub(super) fn version(connection: &mut Connection) -> Result<usize> {
 }
 
 /// Runs the migrations after `version`, all or none.
-pub(super) fn migrate(connection: &mut Connection, version: usize) -> Result<()> {
+pub(super) fn migrate(connection: &mut Connection, path: &Path, version: usize) -> Result<()> {
     if version == LIBSQL.len() {
         return Ok(());
+    }
+    if version > 0 {
+        copy::before_migration(connection, path, version)?;
     }
     connection.script(&format!(
         "BEGIN IMMEDIATE; {} PRAGMA application_id = {APPLICATION_ID}; \

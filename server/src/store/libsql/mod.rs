@@ -4,6 +4,8 @@
 //! writer's connection makes every write and every checkpoint.
 
 mod connection;
+mod copy;
+mod disk;
 mod file;
 mod inbox;
 mod writer;
@@ -16,6 +18,8 @@ use std::{
 };
 
 pub(super) use connection::Connection;
+use copy::Copier;
+use disk::Disk;
 pub(super) use file::path_of;
 use futures_util::FutureExt;
 use inbox::Inbox;
@@ -40,6 +44,7 @@ const WRITER_SETTINGS: &str = "
 pub(super) struct Engine {
     writes: Arc<Inbox>,
     reads: Arc<Inbox>,
+    copier: Copier,
     /// The readers, then the writer.
     threads: Mutex<Vec<JoinHandle<()>>>,
 }
@@ -56,7 +61,8 @@ impl Engine {
         let mut writing = Connection::open(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
         let version = file::version(&mut writing)?;
         writing.script(WRITER_SETTINGS)?;
-        file::migrate(&mut writing, version)?;
+        let copier = Copier::new(&path);
+        file::migrate(&mut writing, &path, version)?;
 
         let (writes, reads) = (Arc::<Inbox>::default(), Arc::<Inbox>::default());
         let mut threads = Vec::new();
@@ -65,12 +71,12 @@ impl Engine {
             let inbox = reads.clone();
             threads.push(spawn("db-reader", reading, move |tx| serve_reads(tx, &inbox))?);
         }
-        let inbox = writes.clone();
+        let (inbox, disk) = (writes.clone(), Disk::under(&path));
         threads.push(spawn("db-writer", writing, move |tx| {
-            writer::run(tx, &inbox, &wakeups);
+            writer::run(tx, &inbox, &wakeups, disk);
             drop(lock);
         })?);
-        Ok(Self { writes, reads, threads: Mutex::new(threads) })
+        Ok(Self { writes, reads, copier, threads: Mutex::new(threads) })
     }
 
     pub(super) fn write(&self, job: Box<dyn Job>) -> Result<()> {
@@ -79,6 +85,10 @@ impl Engine {
 
     pub(super) fn read(&self, job: Box<dyn Job>) -> Result<()> {
         self.reads.send(job)
+    }
+
+    pub(super) async fn backup(&self) -> Result<std::fs::File> {
+        self.copier.unnamed().await
     }
 
     /// The writer closes last, because the last connection folds the log into the file.

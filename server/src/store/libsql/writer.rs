@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::{connection_of, inbox::Inbox, run_job};
+use super::{connection_of, disk::Disk, inbox::Inbox, run_job};
 use crate::{
     error::{Error, Result},
     store::{Tx, job::Job},
@@ -17,9 +17,13 @@ const BATCH_WORK: Duration = Duration::from_millis(20);
 /// A job and how it fared, which is not final until the commit.
 type Entry = (Box<dyn Job>, Result<()>);
 
-pub(super) fn run(mut tx: Tx, inbox: &Inbox, wakeups: &Wakeups) {
+pub(super) fn run(mut tx: Tx, inbox: &Inbox, wakeups: &Wakeups, mut disk: Disk) {
     let mut batch = Vec::new();
     while let Some(first) = inbox.wait() {
+        if let Err(error) = disk.check() {
+            first.finish(Err(error));
+            continue;
+        }
         let committed = work_and_commit(&mut tx, first, inbox, &mut batch);
         match committed {
             Ok(()) => wakeups.deliver(&tx.signals),
@@ -28,7 +32,9 @@ pub(super) fn run(mut tx: Tx, inbox: &Inbox, wakeups: &Wakeups) {
         tx.signals.clear();
         for (job, outcome) in batch.drain(..) {
             // A refusal may rest on what an earlier job of a lost batch wrote.
-            job.finish(committed.clone().and(outcome));
+            let outcome = committed.clone().and(outcome);
+            disk.note(&outcome);
+            job.finish(outcome);
         }
     }
 }

@@ -1,0 +1,68 @@
+//! The figures that come from the database. Their cost follows the projects, and not the tasks.
+
+use std::sync::atomic::AtomicU64;
+
+use profclaw_api::{Timestamp, task::Status};
+use prometheus_client::{
+    metrics::{family::Family, gauge::Gauge},
+    registry::Registry,
+};
+
+use super::seconds;
+use crate::{error::Result, queue::status, store::Tx};
+
+/// The longest wait is sought among this many of the earliest tasks, which spares every write an
+/// index by time.
+const EARLIEST: usize = 100;
+
+type Labels = Vec<(&'static str, String)>;
+type Seconds = Gauge<f64, AtomicU64>;
+
+#[derive(Default)]
+pub(super) struct State {
+    tasks: Family<Labels, Gauge>,
+    oldest_queued: Family<Labels, Seconds>,
+}
+
+pub(super) async fn read(tx: &mut Tx, (): &()) -> Result<State> {
+    let state = State::default();
+    for project in status::count(tx, None).await? {
+        let name = ("project", escaped(&project.project));
+        for (status, tasks) in &project.counts {
+            let labels = vec![name.clone(), ("status", status.to_string())];
+            state.tasks.get_or_create(&labels).set(tasks.cast_signed());
+        }
+        let mut since = None;
+        if project.counts[&Status::Queued] > 0 {
+            since = queued_since(tx, &project.project).await?;
+        }
+        state.oldest_queued.get_or_create(&vec![name]).set(age(tx, since));
+    }
+    Ok(state)
+}
+
+async fn queued_since(tx: &mut Tx, project: &str) -> Result<Option<Timestamp>> {
+    let sql = format!(
+        "SELECT min(updated_at) FROM (
+             SELECT updated_at FROM tasks WHERE project = ?1 AND status = 'queued'
+             ORDER BY id LIMIT {EARLIEST}) earliest"
+    );
+    tx.value(&sql, &[&project]).await
+}
+
+fn age(tx: &Tx, since: Option<Timestamp>) -> f64 {
+    since.map_or(0.0, |since| seconds(tx.now().millis() - since.millis()))
+}
+
+/// The encoder writes a label's value as it is.
+fn escaped(text: &str) -> String {
+    text.replace('\\', r"\\").replace('"', r#"\""#).replace('\n', r"\n")
+}
+
+impl State {
+    pub(super) fn register(self, registry: &mut Registry) {
+        registry.register("tasks", "Tasks in the database", self.tasks);
+        let help = "How long the oldest queued task has waited";
+        registry.register("oldest_queued_seconds", help, self.oldest_queued);
+    }
+}
