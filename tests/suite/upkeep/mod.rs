@@ -2,6 +2,7 @@
 
 mod backup;
 mod bounds;
+mod deployment;
 mod full_disk;
 mod logs;
 mod metrics;
