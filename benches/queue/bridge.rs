@@ -58,7 +58,8 @@ pub(crate) async fn beside_task_master() {
     write_task_master_project(project.path());
     let [mut starts, mut memory, mut calls] = <[Comparison; 3]>::default();
     for _ in 0..ROUNDS {
-        let mut command = peers::node("node_modules/task-master-ai/dist/mcp-server.js", project.path());
+        let mut command =
+            peers::node("node_modules/task-master-ai/dist/mcp-server.js", project.path());
         command.env("TASKMASTER_SKIP_AUTO_UPDATE", "1");
         let (mut peer, peer_ready) = start(command).await;
         assert!(peer.remarks.iter().any(|line| line.contains("telemetry disabled")));

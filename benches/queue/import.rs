@@ -70,6 +70,9 @@ pub(crate) async fn run() {
     );
     let history: Value = holder.call("GET /api/tasks/1/events", "").await.json();
     let expiries = history.to_string().matches("task.expired").count();
-    println!("{TASKS} tasks in {seconds:.1} s; peak memory {:.0} MiB", process::peak_mib(&server.process));
+    println!(
+        "{TASKS} tasks in {seconds:.1} s; peak memory {:.0} MiB",
+        process::peak_mib(&server.process)
+    );
     println!("reads: {reads}\nheartbeats: {heartbeats}\nexpiries of a 1 s lease: {expiries}");
 }

@@ -24,7 +24,7 @@ pub(crate) const PAYLOAD: &str = "\
     The session cookie outlives its token when the clocks of two hosts differ. Reproduce it with \
     the fixture that skews the clock, make the check use the issuer's time, and add a test for \
     each side of the boundary. Keep the public interface as it is, and note the change in the \
-    operators' manual, too.";
+    operators' manual as well.";
 const _: () = assert!(PAYLOAD.len() == 300);
 
 #[derive(Clone, Copy, PartialEq)]

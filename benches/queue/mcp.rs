@@ -24,7 +24,8 @@ impl McpServer {
         let output = BufReader::new(process.stdout.take().unwrap()).lines();
         let mut server = Self { process, output, last_id: 0, remarks: Vec::new() };
         let client = json!({"name": "bench", "version": "1"});
-        let hello = json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
+        let hello =
+            json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
         server.request("initialize", hello).await;
         server.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"})).await;
         assert!(server.request("tools/list", json!({})).await["tools"][0].is_object());
@@ -33,7 +34,8 @@ impl McpServer {
 
     /// Calls a tool that must succeed, and gives its text.
     pub(crate) async fn call(&mut self, tool: &str, arguments: Value) -> String {
-        let result = self.request("tools/call", json!({"name": tool, "arguments": arguments})).await;
+        let result =
+            self.request("tools/call", json!({"name": tool, "arguments": arguments})).await;
         assert_ne!(result["isError"], true, "{result}");
         result["content"][0]["text"].as_str().unwrap().to_owned()
     }

@@ -54,7 +54,9 @@ pub(crate) async fn bullmq() {
         let mut rates = Comparison::default();
         for _ in 0..ROUNDS {
             let server = Server::start().await;
-            let ours = lifecycle::rate(server.connect_many(clients).await, Claiming::WithNext, MEASURED).await;
+            let ours =
+                lifecycle::rate(server.connect_many(clients).await, Claiming::WithNext, MEASURED)
+                    .await;
             drop(server);
             rates.push(ours, drive_bullmq(clients).await);
         }
@@ -74,9 +76,11 @@ pub(crate) async fn bullmq() {
 /// Makes the scratch cluster's one benchmark database anew, and gives its URL.
 async fn fresh_database() -> String {
     let cluster = std::env::var("PROFCLAW_TEST_POSTGRES").expect("run benches/compare");
-    let (client, connection) = tokio_postgres::connect(&cluster, tokio_postgres::NoTls).await.unwrap();
+    let (client, connection) =
+        tokio_postgres::connect(&cluster, tokio_postgres::NoTls).await.unwrap();
     tokio::spawn(connection);
-    for sql in ["DROP DATABASE IF EXISTS bench WITH (FORCE)", "CREATE DATABASE bench", "CHECKPOINT"] {
+    for sql in ["DROP DATABASE IF EXISTS bench WITH (FORCE)", "CREATE DATABASE bench", "CHECKPOINT"]
+    {
         client.batch_execute(sql).await.unwrap();
     }
     for setting in ["fsync", "synchronous_commit"] {

@@ -66,6 +66,9 @@ CREATE TABLE tasks (
 CREATE INDEX tasks_claimable ON tasks (project, lane, status, priority, id) WHERE status = 'queued';
 CREATE INDEX tasks_due ON tasks (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX tasks_by_project ON tasks (project, status, id);
+CREATE INDEX tasks_by_priority ON tasks (priority, id);
+CREATE INDEX tasks_by_assignee ON tasks (assigned_agent, id) WHERE assigned_agent IS NOT NULL;
+CREATE INDEX tasks_by_holder ON tasks (attempt_agent, id) WHERE attempt_agent IS NOT NULL;
 CREATE INDEX tasks_by_parent ON tasks (parent_id, status) WHERE parent_id IS NOT NULL;
 CREATE INDEX tasks_stuck ON tasks (project, status, stuck, id) WHERE stuck = 1;
 

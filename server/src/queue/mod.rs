@@ -15,6 +15,7 @@ mod held_paths;
 pub(crate) mod idempotency;
 mod indexes;
 pub(crate) mod list;
+mod matches;
 pub(crate) mod pruning;
 pub(crate) mod questions;
 mod records;
