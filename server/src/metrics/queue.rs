@@ -9,7 +9,7 @@ use prometheus_client::{
 };
 
 use super::seconds;
-use crate::{error::Result, queue::status, store::Tx};
+use crate::{error::Result, queue::status, store::Tx, webhooks};
 
 /// The longest wait is sought among this many of the earliest tasks, which spares every write an
 /// index by time.
@@ -22,6 +22,8 @@ type Seconds = Gauge<f64, AtomicU64>;
 pub(super) struct State {
     tasks: Family<Labels, Gauge>,
     oldest_queued: Family<Labels, Seconds>,
+    webhook_lag_events: Gauge,
+    webhook_lag_seconds: Seconds,
 }
 
 pub(super) async fn read(tx: &mut Tx, (): &()) -> Result<State> {
@@ -37,6 +39,12 @@ pub(super) async fn read(tx: &mut Tx, (): &()) -> Result<State> {
             since = queued_since(tx, &project.project).await?;
         }
         state.oldest_queued.get_or_create(&vec![name]).set(age(tx, since));
+    }
+    if let Some(cursor) = webhooks::oldest_cursor(tx).await? {
+        let sql = "SELECT at FROM events WHERE seq > ?1 ORDER BY seq LIMIT 1";
+        let since = tx.optional(sql, &[&cursor]).await?.map(|(at,)| at);
+        state.webhook_lag_seconds.set(age(tx, since));
+        state.webhook_lag_events.set(webhooks::lag(tx).await?);
     }
     Ok(state)
 }
@@ -64,5 +72,9 @@ impl State {
         registry.register("tasks", "Tasks in the database", self.tasks);
         let help = "How long the oldest queued task has waited";
         registry.register("oldest_queued_seconds", help, self.oldest_queued);
+        let help = "Events that the slowest webhook has yet to send or pass over";
+        registry.register("webhook_lag_events", help, self.webhook_lag_events);
+        let help = "The age of the oldest event that a webhook has yet to send or pass over";
+        registry.register("webhook_lag_seconds", help, self.webhook_lag_seconds);
     }
 }

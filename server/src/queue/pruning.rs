@@ -13,6 +13,7 @@ use crate::{
     error::Result,
     lifecycle::{Change, retention},
     store::{RowLock, Tx},
+    webhooks,
 };
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(250);
@@ -73,7 +74,8 @@ async fn stale_below(
 
 /// The last event that every follower of the log is done with.
 async fn followed_through(tx: &mut Tx) -> Result<i64> {
-    tx.value("SELECT min(seq) FROM cursors WHERE name <> 'pruned'", &[]).await
+    let others: i64 = tx.value("SELECT min(seq) FROM cursors WHERE name <> 'pruned'", &[]).await?;
+    Ok(webhooks::oldest_cursor(tx).await?.map_or(others, |seq| seq.min(others)))
 }
 
 async fn prune_tasks(tx: &mut Tx, (ids, cutoff): &(Vec<TaskId>, Timestamp)) -> Result<usize> {

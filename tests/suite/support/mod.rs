@@ -3,6 +3,7 @@
 mod bridge;
 mod claude;
 mod cli;
+mod metrics;
 mod model;
 mod rest;
 mod sandbox;

@@ -4,8 +4,8 @@ use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::net::TcpStream;
 
-use super::{metrics::scrape, serve_by_script};
-use crate::support::{Sandbox, Server, eventually};
+use super::serve_by_script;
+use crate::support::{Rest, Sandbox, Server, eventually};
 
 #[tokio::test]
 async fn a_stream_past_the_limit_is_refused_until_another_closes() {
@@ -19,7 +19,7 @@ async fn a_stream_past_the_limit_is_refused_until_another_closes() {
     }
 
     server.get("/api/events").await.refused(503, "overloaded");
-    assert_eq!(scrape(&server).await["open_streams"], 1000.0);
+    assert_eq!(server.metrics().await["open_streams"], 1000.0);
     streams.pop();
     eventually("a stream opens", async || open().await.error_for_status().ok()).await;
 }
@@ -40,5 +40,5 @@ async fn idle_connections_leave_the_server_files_to_work_with() {
     let backup = server.with_token(token.trim()).request("GET", "/api/backup").send();
     assert_eq!(backup.await.unwrap().status(), 200);
     drop(idle);
-    crate::support::Rest::new(sandbox.url()).get("/api/health/ready").await.ok();
+    Rest::new(sandbox.url()).get("/api/health/ready").await.ok();
 }

@@ -1,21 +1,6 @@
-use std::collections::HashMap;
-
 use serde_json::json;
 
-use crate::support::{Rest, Server, eventually};
-
-/// Each sample, by its name and labels without `profclaw_`.
-pub(super) async fn scrape(caller: &Rest) -> HashMap<String, f64> {
-    let response = caller.request("GET", "/metrics").send().await.unwrap();
-    assert!(response.headers()["content-type"].to_str().unwrap().contains("openmetrics-text"));
-    let page = response.text().await.unwrap();
-    assert!(page.ends_with("# EOF\n"), "{page}");
-    let sample = |line: &str| {
-        let (name, value) = line.strip_prefix("profclaw_").unwrap().rsplit_once(' ').unwrap();
-        (name.to_owned(), value.parse().unwrap())
-    };
-    page.lines().filter(|line| !line.starts_with('#')).map(sample).collect()
-}
+use crate::support::{Server, eventually};
 
 #[tokio::test]
 async fn the_figures_follow_the_queue() {
@@ -34,7 +19,7 @@ async fn the_figures_follow_the_queue() {
     let stream = server.request("GET", "/api/events").send().await.unwrap();
 
     let figures = eventually("both failures are counted", async || {
-        let figures = scrape(&server).await;
+        let figures = server.metrics().await;
         let failures = figures["lease_expiries_total"] + figures["timeouts_total"];
         (failures == 2.0).then_some(figures)
     })
@@ -60,7 +45,7 @@ async fn the_figures_follow_the_queue() {
     assert!(figures[r#"oldest_queued_seconds{project="default"}"#] >= 1.0);
     assert!(figures["commit_seconds_count"] >= 7.0);
     server.claim("2", "a").await;
-    assert!(scrape(&server).await["claim_wait_seconds_sum"] >= 1.0);
+    assert!(server.metrics().await["claim_wait_seconds_sum"] >= 1.0);
     drop(stream);
 }
 
@@ -78,7 +63,7 @@ async fn what_was_rolled_back_is_not_counted() {
             .refused(409, "dependency_cycle")
     });
     futures_util::future::join_all(writes).await;
-    assert_eq!(scrape(&server).await[r#"events_total{type="task.created"}"#], 20.0);
+    assert_eq!(server.metrics().await[r#"events_total{type="task.created"}"#], 20.0);
 }
 
 #[tokio::test]
@@ -88,5 +73,5 @@ async fn a_scraper_needs_a_token_that_sees_every_project() {
     let bound = server.with_token(&server.token("viewer", Some("one")).await);
     bound.get("/metrics").await.refused(403, "forbidden");
     let viewer = server.with_token(&server.token("viewer", None).await);
-    assert_eq!(scrape(&viewer).await["database_up"], 1.0);
+    assert_eq!(viewer.metrics().await["database_up"], 1.0);
 }

@@ -1,5 +1,6 @@
 //! Webhooks, against endpoints on loopback.
 
+mod backlog;
 mod delivery;
 mod failures;
 mod management;
