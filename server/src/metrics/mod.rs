@@ -12,7 +12,7 @@ use std::{
 use profclaw_api::{event::EventKind, task::FailureCode, text::wire_name};
 use prometheus_client::{
     encoding::{EncodeLabelSet, EncodeLabelValue, LabelValueEncoder, text},
-    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
+    metrics::{counter::Counter, family::Family, gauge::ConstGauge, histogram::Histogram},
     registry::Registry,
 };
 use serde::Serialize;
@@ -105,27 +105,19 @@ impl Metrics {
     }
 }
 
-/// The OpenMetrics text. Without its database, a server still reports its own figures.
+/// The OpenMetrics text.
 pub(crate) async fn render(app: &App) -> Result<String> {
     let mut registry = Registry::with_prefix("profclaw");
     METRICS.register(&mut registry);
-    registry.register("open_streams", "Event streams being served", gauge(app.streams.open()));
-    let state = app.store.read(Arc::new(()), queue::read).await;
-    let help = "Whether this scrape could read the database";
-    registry.register("database_up", help, gauge(state.is_ok().into()));
-    match state {
-        Ok(state) => state.register(&mut registry),
-        Err(error) => tracing::warn!("cannot read the queue's metrics: {error}"),
-    }
+    registry.register(
+        "open_streams",
+        "Event streams being served",
+        ConstGauge::new(app.streams.open()),
+    );
+    app.store.read(Arc::new(()), queue::read).await?.register(&mut registry);
     let mut page = String::new();
     text::encode(&mut page, &registry).map_err(Error::internal)?;
     Ok(page)
-}
-
-fn gauge(value: i64) -> Gauge {
-    let gauge = Gauge::default();
-    gauge.set(value);
-    gauge
 }
 
 /// A clock that was set back gives zero.

@@ -37,7 +37,6 @@ async fn the_figures_follow_the_queue() {
         ("lease_expiries_total", 1.0),
         ("timeouts_total", 1.0),
         ("open_streams", 1.0),
-        ("database_up", 1.0),
     ] {
         assert_eq!(figures.get(name), Some(&value), "{name} in {figures:#?}");
     }
@@ -73,5 +72,5 @@ async fn a_scraper_needs_a_token_that_sees_every_project() {
     let bound = server.with_token(&server.token("viewer", Some("one")).await);
     bound.get("/metrics").await.refused(403, "forbidden");
     let viewer = server.with_token(&server.token("viewer", None).await);
-    assert_eq!(viewer.metrics().await["database_up"], 1.0);
+    assert_eq!(viewer.metrics().await["open_streams"], 0.0);
 }
