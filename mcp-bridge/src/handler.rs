@@ -2,7 +2,10 @@
 
 use std::{panic::AssertUnwindSafe, sync::Arc, time::Duration};
 
-use futures_util::{FutureExt, future::join_all};
+use futures_util::{
+    FutureExt,
+    future::{join, join_all},
+};
 use profclaw_api::{ApiError, ErrorCode, decode, text::excerpt};
 use rmcp::{
     ErrorData, RoleServer, ServerHandler,
@@ -11,12 +14,13 @@ use rmcp::{
         Implementation, ListPromptsResult, ListToolsResult, PaginatedRequestParams,
         ServerCapabilities, ServerConfig, SubscriptionFilter, Tool,
     },
-    service::{RequestContext, SubscriptionContext},
+    service::{NotificationContext, RequestContext, SubscriptionContext},
 };
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
+    presence::Announcer,
     session::Session,
     tasks,
     toolset::{Call, Toolset, failure},
@@ -29,18 +33,28 @@ const SHUTDOWN_LIMIT: Duration = Duration::from_secs(2);
 pub(crate) struct Handler {
     session: Arc<Session>,
     toolsets: Arc<[Box<dyn Toolset>]>,
+    announcer: Arc<Announcer>,
     /// Cancelled at the end of input or on a signal. It ends every wait.
     pub(crate) closing: CancellationToken,
 }
 
 impl Handler {
     pub(crate) fn new(session: Arc<Session>, toolsets: Vec<Box<dyn Toolset>>) -> Self {
-        Self { session, toolsets: toolsets.into(), closing: CancellationToken::new() }
+        let (announcer, closing) = (Arc::default(), CancellationToken::new());
+        let handler = Self { session, toolsets: toolsets.into(), announcer, closing };
+        tokio::spawn(handler.clone().announce());
+        handler
+    }
+
+    async fn announce(self) {
+        let announcing = self.announcer.keep_up(&self.session, &self.toolsets);
+        self.closing.run_until_cancelled(announcing).await;
     }
 
     pub(crate) async fn shut_down(&self) {
         self.closing.cancel();
         let all = join_all(self.toolsets.iter().map(|toolset| toolset.shut_down()));
+        let all = join(all, self.announcer.leave(&self.session));
         if tokio::time::timeout(SHUTDOWN_LIMIT, all).await.is_err() {
             tracing::warn!("gave up on a clean exit; held tasks come back as their leases expire");
         }
@@ -66,11 +80,19 @@ impl ServerHandler for Handler {
         config
     }
 
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let client = context.peer.peer_info();
+        self.session.meet(client.as_ref().map(|client| client.client_info.name.as_str()));
+        self.announcer.nudge();
+    }
+
     async fn list_tools(
         &self,
         _: Option<PaginatedRequestParams>,
-        _: RequestContext<RoleServer>,
+        context: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
+        self.session.meet(context.client_info().map(|client| client.name).as_deref());
+        self.announcer.nudge();
         let lists = join_all(self.toolsets.iter().map(|toolset| toolset.tools())).await;
         Ok(ListToolsResult::with_all_items(lists.concat()))
     }
@@ -99,6 +121,7 @@ impl ServerHandler for Handler {
                     "The bridge hit a bug of its own. Its standard error has the details.";
                 Err(ApiError::new(ErrorCode::Internal, message))
             });
+        self.announcer.nudge();
         Ok(outcome.unwrap_or_else(failure).into())
     }
 

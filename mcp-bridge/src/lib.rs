@@ -8,6 +8,7 @@ mod browser;
 mod handler;
 mod hooks;
 mod leases;
+mod presence;
 mod runner;
 mod selection;
 mod session;

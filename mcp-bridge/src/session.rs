@@ -56,6 +56,10 @@ impl Session {
     /// Notes a call. The newest protocol has no handshake, so the client's name comes with it.
     pub(crate) fn touch(&self, client_name: Option<&str>) {
         *lock(&self.last_active) = Instant::now();
+        self.meet(client_name);
+    }
+
+    pub(crate) fn meet(&self, client_name: Option<&str>) {
         if let Some(name) = client_name.filter(|name| !name.trim().is_empty()) {
             self.agent.get_or_init(|| excerpt(name, 100).into_owned());
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures_util::future::BoxFuture;
 use profclaw_api::{
-    ApiError, Envelope, ErrorCode, decode,
+    ApiError, Envelope, ErrorCode, TaskId, decode,
     tools::{Declaration, Effect},
 };
 use rmcp::{
@@ -31,6 +31,11 @@ pub trait Toolset: Send + Sync {
 
     /// What the model is told before it sees any tool.
     fn instructions(&self) -> Option<String> {
+        None
+    }
+
+    /// The task that the agent is working on.
+    fn current_task(&self) -> Option<TaskId> {
         None
     }
 

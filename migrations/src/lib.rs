@@ -8,6 +8,7 @@ pub const LIBSQL: &[&str] = &[
     include_str!("../libsql/0002_access.sql"),
     include_str!("../libsql/0003_search.sql"),
     include_str!("../libsql/0004_webhooks.sql"),
+    include_str!("../libsql/0005_mcp.sql"),
 ];
 
 pub const POSTGRES: &[&str] = &[

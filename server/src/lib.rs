@@ -5,6 +5,7 @@
 mod access;
 mod app;
 mod call;
+mod clients;
 mod config;
 mod error;
 mod http;

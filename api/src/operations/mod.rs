@@ -1,12 +1,15 @@
 //! The operation catalogue: each operation, beside its input and output.
 
+pub mod clients;
 pub mod context;
 pub mod events;
 pub mod listing;
 pub mod people;
+pub mod servers;
 pub mod status;
 pub mod tasks;
 pub mod tokens;
+pub mod tools;
 pub mod upkeep;
 pub mod webhooks;
 pub mod work;

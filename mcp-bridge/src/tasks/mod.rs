@@ -84,6 +84,10 @@ impl Toolset for Tasks {
         Some(guidance::instructions(self.leases.runner.as_ref().map(|runner| runner.task)))
     }
 
+    fn current_task(&self) -> Option<TaskId> {
+        self.leases.book().held().last().map(|task| task.id)
+    }
+
     fn call(&self, call: Call) -> BoxFuture<'_, Result<CallToolResult, ApiError>> {
         Box::pin(async move {
             if call.name == hook::TOOL {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use profclaw_api::operations::{
+    clients::{CheckIn, CheckOut, ListClients},
     events::{ListTaskEvents, StreamEvents},
     listing::ListTasks,
     people::{AnswerQuestion, ApproveTask, AskQuestion, GetQuestion, ListQuestions, RejectTask},
@@ -24,6 +25,7 @@ use crate::{
     access::tokens,
     app::App,
     call::Call,
+    clients,
     error::Result,
     queue::{claim, control, create, events, list, questions, report, status},
     store::Tx,
@@ -62,6 +64,9 @@ pub(super) fn all() -> Registry {
         .read::<ListWebhooks>(webhooks::manage::list)
         .handle::<TestWebhook, _>(webhooks::manage::test)
         .write::<DeleteWebhook>(webhooks::manage::delete)
+        .read::<ListClients>(clients::list)
+        .write::<CheckIn>(clients::check_in)
+        .write::<CheckOut>(clients::check_out)
         .handle::<GetIdentity, _>(tokens::identity)
         .write::<CreateToken>(tokens::create)
         .read::<ListTokens>(tokens::list)

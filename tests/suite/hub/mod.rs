@@ -1,0 +1,3 @@
+//! Connected bridges, MCP servers and plugins.
+
+mod clients;
