@@ -6,6 +6,7 @@ use crate::{
     access::Policy,
     error::{Error, Result},
     http::{BodyBudget, StreamSlots},
+    hub::Hub,
     queue::events::Feed,
     store::Store,
     wakeups::Wakeups,
@@ -19,6 +20,7 @@ pub(crate) struct App {
     pub(crate) policy: Policy,
     pub(crate) bodies: BodyBudget,
     pub(crate) streams: StreamSlots,
+    pub(crate) hub: Hub,
     /// Cancelled when the server begins to shut down.
     pub(crate) stopping: CancellationToken,
 }

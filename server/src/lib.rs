@@ -9,6 +9,7 @@ mod clients;
 mod config;
 mod error;
 mod http;
+mod hub;
 mod lifecycle;
 mod logging;
 mod metrics;

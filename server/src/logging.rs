@@ -10,6 +10,8 @@ const FORMAT: &str = "PROFCLAW_LOG_FORMAT";
 /// Libraries log only warnings unless `RUST_LOG` says otherwise.
 pub(crate) fn start() -> Result<(), ApiError> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,profclaw=info".into());
+    // rmcp logs what MCP servers send, which may hold their secrets and may never end.
+    let filter = filter.add_directive("rmcp=off".parse().expect("the directive is valid"));
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)

@@ -14,6 +14,7 @@ use crate::{
     app::App,
     config::{Config, ServeArgs},
     http::{self, Listeners},
+    hub::{self, Hub},
     logging,
     queue::{pruning, search, sweep},
     store::Store,
@@ -52,6 +53,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
         policy: config.policy(&listeners.addresses(), &urls)?,
         bodies: Default::default(),
         streams: Default::default(),
+        hub: Hub::new(&config.home)?,
         stopping: CancellationToken::new(),
     });
     let access = if app.policy.trusts_loopback { "local" } else { "tokens required" };
@@ -62,6 +64,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     let mut background = JoinSet::new();
     background.spawn(sweep::run(app.clone()));
     background.spawn(sweep::expire_keys(app.clone()));
+    background.spawn(hub::run(app.clone()));
     background.spawn(search::follow(app.clone()));
     background.spawn(webhooks::sender::run(app.clone()));
     if let Some(kept_for) = config.retention {
@@ -77,6 +80,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     app.stopping.cancel();
     serving.await?;
     background.shutdown().await;
+    app.hub.close().await;
     app.store.close().await;
     Ok(())
 }

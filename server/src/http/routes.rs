@@ -7,11 +7,13 @@ use profclaw_api::operations::{
     events::{ListTaskEvents, StreamEvents},
     listing::ListTasks,
     people::{AnswerQuestion, ApproveTask, AskQuestion, GetQuestion, ListQuestions, RejectTask},
+    servers::{AddServer, ApproveServer, ListServers, RemoveServer},
     status::{GetHealth, GetQueueStatus, GetReadiness, Health},
     tasks::{
         AddNote, CancelTask, CreateTask, CreateTasks, DeleteTask, GetTask, RetryTask, UpdateTask,
     },
     tokens::{CreateToken, GetIdentity, ListTokens, RevokeToken},
+    tools::{CallTool, ListTools},
     upkeep::{GetBackup, GetMetrics},
     webhooks::{CreateWebhook, DeleteWebhook, ListWebhooks, TestWebhook},
     work::{
@@ -27,6 +29,7 @@ use crate::{
     call::Call,
     clients,
     error::Result,
+    hub::{servers, tools},
     queue::{claim, control, create, events, list, questions, report, status},
     store::Tx,
     webhooks,
@@ -64,6 +67,12 @@ pub(super) fn all() -> Registry {
         .read::<ListWebhooks>(webhooks::manage::list)
         .handle::<TestWebhook, _>(webhooks::manage::test)
         .write::<DeleteWebhook>(webhooks::manage::delete)
+        .handle::<AddServer, _>(servers::add)
+        .handle::<ListServers, _>(servers::list)
+        .handle::<ApproveServer, _>(servers::approve)
+        .handle::<RemoveServer, _>(servers::remove)
+        .handle::<ListTools, _>(tools::list)
+        .handle::<CallTool, _>(tools::call)
         .read::<ListClients>(clients::list)
         .write::<CheckIn>(clients::check_in)
         .write::<CheckOut>(clients::check_out)

@@ -1,0 +1,80 @@
+//! Keeping a server's `env` and `headers` values out of what it says.
+
+use std::cmp::Reverse;
+
+use profclaw_api::operations::servers::NewServer;
+use serde_json::Value;
+
+pub(super) const MASK: &str = "***";
+/// A shorter value, such as `1` or `true`, turns up by chance, and masking it would spoil results.
+const SHORTEST_IN_RESULTS: usize = 8;
+/// Fields whose text is vocabulary of the protocol or of a schema.
+const STRUCTURAL: [&str; 3] = ["type", "mimeType", "required"];
+
+/// The forms in which the values may appear, longest first.
+pub(super) struct Redactor(Vec<String>);
+
+impl Redactor {
+    pub(super) fn of(settings: &NewServer) -> Self {
+        let mut forms = Vec::new();
+        for value in settings.env.0.values().chain(settings.headers.0.values()) {
+            let quoted = Value::from(value.as_str()).to_string();
+            forms.push(quoted[1..quoted.len() - 1].to_owned());
+            forms.extend(value.lines().map(|line| line.trim().to_owned()));
+        }
+        // `Bearer TOKEN` is often repeated without its scheme.
+        let credentials = settings.headers.0.values().filter_map(|value| value.split_once(' '));
+        forms.extend(credentials.map(|(_, credential)| credential.trim().to_owned()));
+        forms.retain(|form| !form.is_empty() && !form.chars().all(|character| character == '*'));
+        forms.sort_by_key(|form| Reverse(form.len()));
+        Self(forms)
+    }
+
+    /// Masks every value, however short.
+    pub(super) fn diagnostic(&self, text: &str) -> String {
+        self.mask(text, 1)
+    }
+
+    pub(super) fn text(&self, text: &str) -> String {
+        self.mask(text, SHORTEST_IN_RESULTS)
+    }
+
+    pub(super) fn json(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.text(text),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.json(item)),
+            Value::Object(fields) => fields
+                .iter_mut()
+                .filter(|(name, field)| field.is_object() || !STRUCTURAL.contains(&name.as_str()))
+                .for_each(|(_, field)| self.json(field)),
+            _ => {}
+        }
+    }
+
+    fn mask(&self, text: &str, shortest: usize) -> String {
+        let forms = self.0.iter().filter(|form| form.len() >= shortest);
+        forms.fold(text.to_owned(), |text, form| text.replace(form, MASK))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_value_is_masked_whole_escaped_by_line_and_without_its_scheme() {
+        let settings = json!({
+            "name": "x",
+            "env": {"KEY": "first-line\nsecond \"line\"", "DEBUG": "1", "KIND": "resource"},
+            "headers": {"Authorization": "Bearer abcdefgh"},
+        });
+        let redactor = Redactor::of(&serde_json::from_value(settings).unwrap());
+        assert_eq!(redactor.text(r#"first-line\nsecond \"line\"; abcdefgh; 1"#), "***; ***; 1");
+        assert_eq!(redactor.diagnostic("second \"line\"; 1"), "***; ***");
+        let mut block = json!({"type": "resource", "resource": {"text": "Bearer abcdefgh"}});
+        redactor.json(&mut block);
+        assert_eq!(block, json!({"type": "resource", "resource": {"text": "***"}}));
+    }
+}
