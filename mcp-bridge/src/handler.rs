@@ -84,6 +84,13 @@ impl ServerHandler for Handler {
         let client = context.peer.peer_info();
         self.session.meet(client.as_ref().map(|client| client.client_info.name.as_str()));
         self.announcer.nudge();
+        // After a handshake, changes are announced unasked. With none, a client must `listen`.
+        let mut changes = self.session.tools_changed.subscribe();
+        tokio::spawn(async move {
+            while changes.changed().await.is_ok() {
+                _ = context.peer.notify_tool_list_changed().await;
+            }
+        });
     }
 
     async fn list_tools(
@@ -112,7 +119,9 @@ impl ServerHandler for Handler {
             return Err(ErrorData::invalid_params(message, None));
         };
         let mut arguments = Value::Object(request.arguments.unwrap_or_default());
-        decode::coerce(&mut arguments, &tool.schema_as_json_value());
+        if !toolset.forwards_arguments() {
+            decode::coerce(&mut arguments, &tool.schema_as_json_value());
+        }
         let call = Call { name, arguments, context, closing: self.closing.clone() };
         // Uncaught, a panic would leave the client waiting for ever.
         let outcome =
@@ -146,7 +155,17 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        self.closing.run_until_cancelled(subscription.cancelled()).await;
+        let mut changes = self.session.tools_changed.subscribe();
+        let announcing = async {
+            while changes.changed().await.is_ok() {
+                _ = subscription.sink().notify_tool_list_changed().await;
+            }
+        };
+        tokio::select! {
+            () = announcing => {}
+            () = subscription.cancelled() => {}
+            () = self.closing.cancelled() => {}
+        }
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ mod bound;
 mod browser;
 mod handler;
 mod hooks;
+mod installed;
 mod leases;
 mod presence;
 mod runner;

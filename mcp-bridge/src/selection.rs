@@ -2,15 +2,17 @@
 
 use std::sync::Arc;
 
-use profclaw_api::{ApiError, home::variable};
+use profclaw_api::{ApiError, home::variable, operations::tools::ToolSource};
 
-use crate::{browser::Browser, session::Session, tasks::Tasks, toolset::Toolset};
+use crate::{
+    browser::Browser, installed::Installed, session::Session, tasks::Tasks, toolset::Toolset,
+};
 
 const SETTING: &str = "PROFCLAW_TOOLS";
 const DEFAULT: &str = "tasks,browser";
 const NAMES: [&str; 5] = ["tasks", "browser", "plugins", "servers", "all"];
 
-/// The toolsets that `PROFCLAW_TOOLS` names. Making one starts nothing and connects to nothing.
+/// The toolsets that `PROFCLAW_TOOLS` names. Making one waits for nothing.
 pub(crate) fn toolsets(session: &Arc<Session>) -> Result<Vec<Box<dyn Toolset>>, ApiError> {
     let setting = variable(SETTING).as_deref().unwrap_or(DEFAULT).to_ascii_lowercase();
     let names: Vec<_> = setting.split(',').map(str::trim).filter(|name| !name.is_empty()).collect();
@@ -26,6 +28,11 @@ pub(crate) fn toolsets(session: &Arc<Session>) -> Result<Vec<Box<dyn Toolset>>, 
     }
     if wants("browser") {
         toolsets.push(Box::new(Browser::default()));
+    }
+    let sources = [("plugins", ToolSource::Plugin), ("servers", ToolSource::External)];
+    let sources: Vec<_> = sources.iter().filter(|(name, _)| wants(name)).map(|s| s.1).collect();
+    if !sources.is_empty() {
+        toolsets.push(Box::new(Installed::start(session.clone(), sources)));
     }
     Ok(toolsets)
 }

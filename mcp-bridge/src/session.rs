@@ -15,6 +15,7 @@ use profclaw_api::{
     text::excerpt,
 };
 use serde::Serialize;
+use tokio::sync::watch;
 
 /// How long a call waits for a server that is restarting.
 const PATIENCE: Duration = Duration::from_secs(8);
@@ -23,6 +24,8 @@ pub(crate) struct Session {
     pub(crate) id: String,
     pub(crate) started_at: Timestamp,
     pub(crate) checkout: Checkout,
+    /// Marked when the tools on offer change.
+    pub(crate) tools_changed: watch::Sender<()>,
     client: Client,
     agent: OnceLock<String>,
     last_active: Mutex<Instant>,
@@ -46,6 +49,7 @@ impl Session {
             id: format!("mcp-{}-{random:08x}", started_at.millis()),
             started_at,
             checkout: Checkout::containing(&folder),
+            tools_changed: watch::Sender::default(),
             client: Client::new(ApiUrl::from_environment()?, None, Source::Mcp),
             agent: variable("PROFCLAW_AGENT").map_or_else(OnceLock::new, OnceLock::from),
             last_active: Mutex::new(Instant::now()),

@@ -34,6 +34,11 @@ pub trait Toolset: Send + Sync {
         None
     }
 
+    /// Whether another program reads the arguments, so that they must reach it as they came.
+    fn forwards_arguments(&self) -> bool {
+        false
+    }
+
     /// The task that the agent is working on.
     fn current_task(&self) -> Option<TaskId> {
         None
@@ -51,7 +56,7 @@ pub trait Toolset: Send + Sync {
 
 pub struct Call {
     pub name: String,
-    /// An object, already coerced toward the tool's schema.
+    /// An object, already coerced toward the tool's schema unless it is to be forwarded.
     pub arguments: Value,
     pub(crate) context: RequestContext<RoleServer>,
     pub(crate) closing: CancellationToken,
