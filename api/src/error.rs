@@ -38,6 +38,7 @@ pub enum ErrorCode {
     Conflict,
     CursorExpired,
     TooLarge,
+    ToolFailed,
     Overloaded,
     Unavailable,
     Unreachable,
@@ -117,7 +118,7 @@ impl ErrorCode {
             | Self::Conflict => 409,
             Self::CursorExpired => 410,
             Self::TooLarge => 413,
-            Self::Internal => 500,
+            Self::Internal | Self::ToolFailed => 500,
             Self::Overloaded | Self::Unavailable | Self::Unreachable => 503,
         }
     }

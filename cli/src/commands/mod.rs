@@ -6,6 +6,7 @@ mod doctor;
 mod graph;
 mod init;
 mod login;
+mod mcp;
 mod question;
 mod status;
 mod task;
@@ -37,6 +38,9 @@ pub enum Command {
     Work(runner::Args),
     #[command(hide = true)]
     Supervise(runner::Supervisor),
+    /// Connect MCP servers, and see the tools on offer and the bridges connected
+    #[command(subcommand)]
+    Mcp(mcp::Command),
     /// Create, list and revoke API tokens
     #[command(subcommand)]
     Token(token::Command),
@@ -68,6 +72,7 @@ impl Command {
             Self::Question(command) => command.run(context).await,
             Self::Work(args) => args.run(context).await,
             Self::Supervise(supervisor) => supervisor.run(),
+            Self::Mcp(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,
             Self::Login(args) => args.run(context).await,
             Self::Doctor => doctor::run(context).await,

@@ -57,7 +57,9 @@ impl Model {
 pub(crate) fn passed_offline() -> bool {
     let offline = |program: &OsStr| {
         let mut command = std::process::Command::new("unshare");
-        command.env_clear().env("PATH", "/usr/sbin:/usr/bin:/sbin:/bin").env(OFFLINE, "1");
+        // The test finds `node` as it would have. What it starts gets a `PATH` of its own.
+        let path = format!("/usr/sbin:/sbin:{}", std::env::var("PATH").unwrap());
+        command.env_clear().env("PATH", path).env(OFFLINE, "1");
         let script = r#"ip link set lo up && exec "$0" "$@""#;
         command.args(["--map-root-user", "--net", "sh", "-c", script]).arg(program);
         command
