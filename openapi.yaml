@@ -1713,6 +1713,310 @@ paths:
                 $ref: '#/components/schemas/WebhookReply'
         default:
           $ref: '#/components/responses/Error'
+  /api/mcp/servers:
+    post:
+      operationId: addServer
+      summary: Add an MCP server
+      description: 'Least role: operator.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                name:
+                  type: string
+                  description: Its tools are offered as `NAME__TOOL`.
+                command:
+                  type:
+                  - string
+                  - 'null'
+                  description: A program that speaks MCP on its standard input and output.
+                args:
+                  type: array
+                  items:
+                    type: string
+                  default: []
+                env:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: Values by name. No reply shows a value.
+                  default: {}
+                url:
+                  type:
+                  - string
+                  - 'null'
+                  description: A Streamable HTTP endpoint.
+                headers:
+                  type: object
+                  additionalProperties:
+                    type: string
+                  description: Values by name. No reply shows a value.
+                  default: {}
+              required:
+              - name
+              description: Either a `command` with `args` and `env`, or a `url` with `headers`.
+      responses:
+        '201':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerReply'
+        default:
+          $ref: '#/components/responses/Error'
+    get:
+      operationId: listServers
+      summary: List MCP servers
+      description: 'Least role: viewer.'
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerList'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/servers/{id}/approve:
+    post:
+      operationId: approveServer
+      summary: Approve an MCP server
+      description: 'Least role: admin.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              description: No fields.
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/servers/{id}:
+    delete:
+      operationId: removeServer
+      summary: Remove an MCP server
+      description: 'Least role: operator.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: integer
+          format: int64
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ServerReply'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/tools:
+    get:
+      operationId: listTools
+      summary: List MCP tools
+      description: 'Least role: viewer.'
+      parameters:
+      - name: since
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: A `version` from an earlier answer. The answer waits until the tools differ from it.
+      - name: waitSeconds
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+          description: The longest wait, with `since`.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolList'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/tools/{id}/call:
+    post:
+      operationId: callTool
+      summary: Call an installed tool
+      description: 'Least role: agent.'
+      requestBody:
+        required: false
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                arguments:
+                  type: object
+                  additionalProperties: true
+                  default: {}
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ToolResult'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/clients:
+    get:
+      operationId: listClients
+      summary: List connected bridges
+      description: 'Least role: viewer.'
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: All projects if absent.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClientList'
+        default:
+          $ref: '#/components/responses/Error'
+    post:
+      operationId: checkIn
+      summary: Check a bridge in
+      description: 'Least role: agent.'
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema:
+              type: object
+              additionalProperties: false
+              properties:
+                sessionId:
+                  type: string
+                agent:
+                  type: string
+                project:
+                  type:
+                  - string
+                  - 'null'
+                folder:
+                  type:
+                  - string
+                  - 'null'
+                currentTask:
+                  type:
+                  - string
+                  - 'null'
+                  pattern: ^(task_)?[0-9]+$
+                  examples:
+                  - task_01
+                tokenUsage:
+                  type: object
+                  properties:
+                    input:
+                      type: integer
+                      format: uint64
+                      minimum: 0
+                      default: 0
+                    output:
+                      type: integer
+                      format: uint64
+                      minimum: 0
+                      default: 0
+                    cacheRead:
+                      type: integer
+                      format: uint64
+                      minimum: 0
+                    cacheWrite:
+                      type: integer
+                      format: uint64
+                      minimum: 0
+                    costUsd:
+                      type:
+                      - number
+                      - 'null'
+                      format: double
+                      description: Present only where an agent reported a cost.
+                  description: The session's total so far.
+                  default:
+                    input: 0
+                    output: 0
+              required:
+              - sessionId
+              - agent
+              description: What a bridge says of itself. It replaces what that session said before.
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Empty'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/mcp/clients/{id}:
+    delete:
+      operationId: checkOut
+      summary: Check a bridge out
+      description: 'Least role: agent.'
+      parameters:
+      - name: id
+        in: path
+        required: true
+        schema:
+          type: string
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Empty'
+        default:
+          $ref: '#/components/responses/Error'
   /api/whoami:
     get:
       operationId: getIdentity
@@ -3175,6 +3479,244 @@ components:
       required:
       - delivery
       - webhook
+    ServerReply:
+      type: object
+      properties:
+        server:
+          $ref: '#/components/schemas/Server'
+      required:
+      - server
+    Server:
+      type: object
+      properties:
+        id:
+          type: integer
+          format: int64
+        name:
+          type: string
+        status:
+          $ref: '#/components/schemas/ServerStatus'
+        command:
+          type:
+          - string
+          - 'null'
+        args:
+          type: array
+          items:
+            type: string
+          description: Masked, except to an admin.
+        envNames:
+          type: array
+          items:
+            type: string
+        url:
+          type:
+          - string
+          - 'null'
+          description: Only an admin sees it whole.
+        headerNames:
+          type: array
+          items:
+            type: string
+        toolCount:
+          type: integer
+          format: uint
+          minimum: 0
+        protocolVersion:
+          type:
+          - string
+          - 'null'
+          description: The MCP revision in use, while it is connected.
+        lastError:
+          type:
+          - string
+          - 'null'
+          description: An admin also sees what the server itself said.
+        addedBy:
+          type: string
+          description: The name of the token that posted it.
+        createdAt:
+          $ref: '#/components/schemas/Timestamp'
+      required:
+      - id
+      - name
+      - status
+      - command
+      - args
+      - envNames
+      - url
+      - headerNames
+      - toolCount
+      - protocolVersion
+      - lastError
+      - addedBy
+      - createdAt
+    ServerStatus:
+      oneOf:
+      - type: string
+        enum:
+        - connecting
+        - connected
+        - removed
+      - type: string
+        const: awaiting_approval
+        description: Nothing runs or connects until an admin approves it.
+      - type: string
+        const: failed
+        description: The last connection failed or ended. The hub keeps trying.
+    ServerList:
+      type: object
+      properties:
+        servers:
+          type: array
+          items:
+            $ref: '#/components/schemas/Server'
+      required:
+      - servers
+    ToolList:
+      type: object
+      properties:
+        tools:
+          type: array
+          items:
+            $ref: '#/components/schemas/ListedTool'
+        brokenPlugins:
+          type: array
+          items:
+            $ref: '#/components/schemas/BrokenPlugin'
+        version:
+          type: string
+          description: Changes when the tools do.
+      required:
+      - tools
+      - brokenPlugins
+      - version
+    ListedTool:
+      type: object
+      properties:
+        name:
+          type: string
+        server:
+          type: string
+          description: The plugin or MCP server that it belongs to, or `profclaw`.
+        source:
+          $ref: '#/components/schemas/ToolSource'
+        description:
+          type: string
+        category:
+          type:
+          - string
+          - 'null'
+        inputSchema:
+          type: object
+          additionalProperties: true
+        readOnly:
+          type: boolean
+        destructive:
+          type: boolean
+      required:
+      - name
+      - server
+      - source
+      - description
+      - category
+      - inputSchema
+      - readOnly
+      - destructive
+    ToolSource:
+      oneOf:
+      - type: string
+        enum:
+        - plugin
+        - external
+      - type: string
+        const: builtin
+        description: The bridge runs it.
+    BrokenPlugin:
+      type: object
+      properties:
+        name:
+          type: string
+        error:
+          type: string
+      required:
+      - name
+      - error
+    ToolResult:
+      type: object
+      properties:
+        content:
+          type: array
+          items: true
+          description: MCP content blocks, as the tool gave them.
+        structuredContent: true
+        isError:
+          type: boolean
+      required:
+      - content
+      - isError
+      description: A result in MCP's own shape. A tool that ran and failed is `isError`, under status 200.
+    ClientList:
+      type: object
+      properties:
+        clients:
+          type: array
+          items:
+            $ref: '#/components/schemas/ConnectedClient'
+          description: The longest connected first, and 1,000 at most.
+      required:
+      - clients
+    ConnectedClient:
+      type: object
+      properties:
+        sessionId:
+          type: string
+        agent:
+          type: string
+        project:
+          type: string
+        folder:
+          type:
+          - string
+          - 'null'
+        currentTask:
+          anyOf:
+          - $ref: '#/components/schemas/CurrentTask'
+          - type: 'null'
+        tokenUsage:
+          $ref: '#/components/schemas/TokenUsage'
+        connectedAt:
+          $ref: '#/components/schemas/Timestamp'
+        lastSeenAt:
+          $ref: '#/components/schemas/Timestamp'
+      required:
+      - sessionId
+      - agent
+      - project
+      - folder
+      - currentTask
+      - tokenUsage
+      - connectedAt
+      - lastSeenAt
+    CurrentTask:
+      type: object
+      properties:
+        id:
+          $ref: '#/components/schemas/TaskId'
+        title:
+          type: string
+        startedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+      required:
+      - id
+      - title
+      - startedAt
+    Empty:
+      type: object
+      additionalProperties: false
+      description: No fields.
     Identity:
       type: object
       properties:
@@ -3291,6 +3833,7 @@ components:
       - conflict
       - cursor_expired
       - too_large
+      - tool_failed
       - overloaded
       - unavailable
       - unreachable
