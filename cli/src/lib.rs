@@ -43,10 +43,14 @@ pub fn run(command: Command, globals: Globals, parser: fn() -> clap::Command) ->
 /// Prints what the parser has to say: help, the version, or why the arguments are wrong.
 pub fn explain_usage(error: &clap::Error) -> ExitCode {
     let mut options = std::env::args_os().take_while(|argument| argument != "--");
-    if error.use_stderr() && options.any(|option| option == "--json") {
+    let json = options.any(|option| option == "--json");
+    // The parser quotes a wrong argument as it is.
+    let is_unsafe =
+        std::env::args_os().any(|text| text.to_string_lossy().contains(output::steers_terminal));
+    if error.use_stderr() && (json || is_unsafe) {
         let rendered = error.to_string();
         let message = rendered.trim().trim_start_matches("error: ");
-        output::print_error(ApiError::new(ErrorCode::InvalidInput, message), true);
+        output::print_error(ApiError::new(ErrorCode::InvalidInput, message), json);
     } else {
         // With the stream closed there is nobody left to tell.
         let _ = error.print();

@@ -5,6 +5,7 @@ use crate::{Context, output};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The shell that will read the script
     shell: clap_complete::Shell,
 }
 

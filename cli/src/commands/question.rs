@@ -13,6 +13,7 @@ pub enum Command {
     List,
     /// Show a question and its answer
     Show {
+        /// The question's number, from `profclaw question list`
         id: i64,
         /// Wait this long, up to 5m, while it is open
         #[arg(long, value_name = "DURATION", value_parser = values::seconds)]

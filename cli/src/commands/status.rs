@@ -13,7 +13,10 @@ use profclaw_api::{
 use crate::{
     Context,
     output::{self, Page, Table, Text, Tone, counted},
-    views::{summary, waiting},
+    views::{
+        summary::{self, count},
+        waiting,
+    },
 };
 
 const RUNNING_SHOWN: u32 = 20;
@@ -37,9 +40,9 @@ pub(super) async fn run(context: &Context) -> Result<(), ApiError> {
             return page.line("The queue is empty. Add a task with `profclaw task create TITLE`.");
         }
         counts(page, &queue);
-        needs_you(page, &queue, context.flags.project.is_none());
+        needs_you(page, &queue, context.flags.project.as_deref());
         in_progress(page, &running);
-        waiting::tasks(page, &queue.waiting);
+        waiting::tasks(page, &queue.waiting, count(&queue.counts, Status::Pending));
     })
 }
 
@@ -53,11 +56,12 @@ fn counts(page: &mut Page, queue: &QueueStatus) {
         "COMPLETED",
         "FAILED",
         "CANCELLED",
-    ]);
+    ])
+    .sparing(&["CANCELLED"]);
     let mut row = |name: Text, counts: &BTreeMap<Status, u64>| {
-        let [a, b, c, d, e, f, g] = Status::ALL.map(|status| match counts.get(&status) {
-            None | Some(0) => Tone::Faint.paint("-"),
-            Some(count) => summary::tone(status).paint(count),
+        let [a, b, c, d, e, f, g] = Status::ALL.map(|status| match count(counts, status) {
+            0 => Tone::Faint.paint("-"),
+            count => summary::tone(status).paint(count),
         });
         table.row([name, a, b, c, d, e, f, g]);
     };
@@ -70,10 +74,11 @@ fn counts(page: &mut Page, queue: &QueueStatus) {
     table.render(page);
 }
 
-fn needs_you(page: &mut Page, queue: &QueueStatus, all_projects: bool) {
-    let count = |status| queue.counts.get(&status).copied().unwrap_or(0);
-    let list = if all_projects { "task list -A --status" } else { "task list --status" };
-    let (reviews, failures) = (count(Status::InReview), count(Status::Failed));
+fn needs_you(page: &mut Page, queue: &QueueStatus, project: Option<&str>) {
+    let scope = project.map_or("-A".to_owned(), |project| format!("--project {project}"));
+    let list = format!("task list {scope} --status");
+    let (reviews, failures) =
+        (count(&queue.counts, Status::InReview), count(&queue.counts, Status::Failed));
     if queue.open_questions + reviews + failures == 0 {
         return;
     }
@@ -108,8 +113,5 @@ fn in_progress(page: &mut Page, running: &TaskPage) {
         ]);
     }
     table.render(page);
-    if running.next_cursor.is_some() {
-        let more = running.total.saturating_sub(running.count as u64);
-        page.line(Tone::Faint.paint(format!("  and {more} more")));
-    }
+    summary::more(page, running.total, running.count);
 }

@@ -13,7 +13,7 @@ use std::{
 use profclaw_api::{ApiError, Envelope, home::file_error};
 use serde::Serialize;
 pub(crate) use table::Table;
-pub(crate) use text::{Page, Text, Tone};
+pub(crate) use text::{Page, Text, Tone, steers_terminal};
 
 static READER_HAS_GONE: AtomicBool = AtomicBool::new(false);
 
@@ -58,7 +58,7 @@ fn json_line(value: &impl Serialize) -> String {
     let json = serde_json::to_string(value).expect("replies serialise");
     let mut line = String::with_capacity(json.len() + 1);
     for character in json.chars() {
-        if text::steers_terminal(character) {
+        if steers_terminal(character) {
             line += &format!("\\u{:04x}", u32::from(character));
         } else {
             line.push(character);

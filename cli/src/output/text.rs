@@ -48,7 +48,7 @@ impl<T: Display> From<T> for Text {
 }
 
 /// Control characters, and those that reorder or break the line around them.
-pub(super) fn steers_terminal(character: char) -> bool {
+pub(crate) fn steers_terminal(character: char) -> bool {
     character.is_control()
         || matches!(
             character,
@@ -122,10 +122,23 @@ impl Page {
         self.line(Tone::Strong.paint(heading));
     }
 
-    /// Text of several lines.
+    /// Text of several lines. Indented text wraps between words, to keep its margin. Text at the
+    /// edge is left to the terminal, so that it can be copied as it is.
     pub(crate) fn block(&mut self, indent: usize, text: &str) {
+        let margin = Text::from(" ".repeat(indent));
+        let room = if indent == 0 { usize::MAX } else { self.width.saturating_sub(indent) };
         for line in text.trim_end().lines() {
-            self.line(" ".repeat(indent) + &line.replace('\t', "    "));
+            let (mut wrapped, mut used) = (margin.clone(), 0);
+            for word in line.replace('\t', "    ").split_inclusive(' ') {
+                if used > 0 && used + Text::from(word.trim_end()).width() > room {
+                    self.line(std::mem::replace(&mut wrapped, margin.clone()));
+                    used = 0;
+                }
+                let word = Text::from(word);
+                used += word.width();
+                wrapped = wrapped.then(word);
+            }
+            self.line(wrapped);
         }
     }
 

@@ -7,7 +7,7 @@ use profclaw_api::Timestamp;
 pub(crate) fn relative(time: Timestamp) -> String {
     let seconds = (time.millis() - Timestamp::now().millis()) / 1000;
     match seconds {
-        0 => "now".to_owned(),
+        0 => "just now".to_owned(),
         1.. => format!("in {}", span(seconds.unsigned_abs())),
         _ => format!("{} ago", span(seconds.unsigned_abs())),
     }

@@ -20,7 +20,7 @@ pub(crate) fn claim(page: &mut Page, reply: &ClaimReply) {
     } else if let Some(idle) = &reply.idle {
         page.gap();
         page.block(0, &idle.reason);
-        waiting::tasks(page, &idle.waiting);
+        waiting::tasks(page, &idle.waiting, summary::count(&idle.status.counts, Status::Pending));
     }
 }
 
@@ -80,7 +80,8 @@ fn facts(page: &mut Page, task: &Task) {
     let moment = |at| {
         Text::from(time::local(at)).then(Tone::Faint.paint(format!(" ({})", time::relative(at))))
     };
-    fact("Status", summary::state(task).then(next_step(task)));
+    fact("Status", summary::state(task));
+    fact("Next step", next_step(task));
     fact("Message", Text::join(&task.message, ""));
     if let Some(lease) = &task.lease {
         fact("Held by", format!("{lease}; lease ends {}", time::relative(lease.expires_at)).into());
@@ -121,18 +122,18 @@ fn facts(page: &mut Page, task: &Task) {
 fn next_step(task: &Task) -> Text {
     let id = task.id;
     let command = match (task.status, task.waiting_on) {
-        (Status::InReview, _) => format!("task approve {id}, or task reject {id} FEEDBACK"),
+        (Status::InReview, _) => format!("task approve {id}, or reject {id} FEEDBACK"),
         (Status::Failed, _) => format!("task retry {id}"),
         (_, Some(WaitingOn::Hold)) => format!("task edit {id} --no-hold"),
         (_, Some(WaitingOn::Answer)) => "question list".to_owned(),
         _ => return Text::default(),
     };
-    Tone::Faint.paint(format!("  (profclaw {command})"))
+    format!("profclaw {command}").into()
 }
 
 fn hand_off(page: &mut Page, context: &Context) {
     remarks(page, "Review feedback", &context.feedback);
-    context.answers.iter().for_each(|asked| question::render(page, asked));
+    context.answers.iter().for_each(|asked| question::render_within_task(page, asked));
     remarks(page, "Earlier errors", &context.errors);
     remarks(page, "Notes", &context.notes);
     if let Some(parent) = &context.parent {

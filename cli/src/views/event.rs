@@ -8,7 +8,7 @@ use crate::output::{Text, Tone, counted};
 
 const DETAIL_CHARS: usize = 200;
 
-/// What happened, without the `task.` that every type starts with.
+/// What happened, in ten letters at most.
 pub(crate) fn kind(event: &Event) -> Text {
     let tone = match event.kind {
         EventKind::Completed | EventKind::Approved => Tone::Good,
@@ -22,7 +22,13 @@ pub(crate) fn kind(event: &Event) -> Text {
         EventKind::Claimed | EventKind::Resumed | EventKind::Progress => Tone::Active,
         _ => Tone::Plain,
     };
-    tone.paint(event.kind.to_string().trim_start_matches("task."))
+    match event.kind {
+        EventKind::AttemptFailed => tone.paint("will retry"),
+        EventKind::QuestionAsked => tone.paint("asked"),
+        EventKind::QuestionAnswered => tone.paint("answered"),
+        EventKind::ReviewRequested => tone.paint("handed in"),
+        other => tone.paint(other.to_string().trim_start_matches("task.")),
+    }
 }
 
 /// Whatever the event says beyond its type.
@@ -31,11 +37,12 @@ pub(crate) fn detail(event: &Event) -> Text {
     let failure = data.error.as_ref().map(|failure| &failure.message);
     let words = data.message.as_ref().or(failure).or(data.output.as_ref()).or(data.title.as_ref());
     let files = data.files_modified.len() + data.files_created.len();
+    let waiting_on = data.waiting_on.filter(|_| event.kind != EventKind::Noted);
     let asides = [
         data.question_id.map(|id| format!("question {id}")),
         data.attempt.filter(|&attempt| attempt > 1).map(|attempt| format!("attempt {attempt}")),
         (!data.fields.is_empty()).then(|| data.fields.join(", ")),
-        data.waiting_on.map(|cause| format!("waits {}", summary::wait(cause))),
+        waiting_on.map(|cause| format!("waits {}", summary::wait(cause))),
         (files > 0).then(|| counted(files, "file")),
         data.usage.as_ref().map(super::detail::usage),
         data.conflicts.first().map(|first| format!("{} is also in {}", first.path, first.task_id)),

@@ -1,16 +1,23 @@
 use profclaw_api::operations::people::Question;
 
-use crate::output::{Page, Text, Tone, time};
+use crate::output::{Page, Tone, time};
 
 pub(crate) fn render(page: &mut Page, question: &Question) {
-    let Question { id, task_id, task_title, asked_by, asked_at, .. } = question;
+    render_under(page, question, format!(" on {}: {}", question.task_id, question.task_title));
+}
+
+pub(crate) fn render_within_task(page: &mut Page, question: &Question) {
+    render_under(page, question, String::new());
+}
+
+fn render_under(page: &mut Page, question: &Question, subject: String) {
+    let Question { id, asked_by, asked_at, .. } = question;
     page.gap();
-    let asked = Tone::Faint.paint(format!(" from {asked_by}, {}", time::relative(*asked_at)));
-    let heading = Tone::Strong.paint(format!("Question {id}")).then(asked);
-    page.short_line(heading.then(format!(", on {task_id}: {task_title}")));
-    page.block(2, &question.question);
+    page.short_line(Tone::Strong.paint(format!("Question {id}")).then(subject));
+    page.line(Tone::Faint.paint(format!("  {asked_by}, {}", time::relative(*asked_at))));
+    page.block(4, &question.question);
     for option in &question.options {
-        page.line(Text::from("    - ").then(option));
+        page.block(6, &format!("- {option}"));
     }
     match (&question.answer, question.closed_at) {
         (Some(answer), _) => {

@@ -1,5 +1,7 @@
 //! A task in one line.
 
+use std::collections::BTreeMap;
+
 use profclaw_api::{
     TaskId,
     task::{Status, TaskSummary, WaitingOn},
@@ -21,6 +23,10 @@ pub(crate) fn tone(status: Status) -> Tone {
     }
 }
 
+pub(crate) fn count(counts: &BTreeMap<Status, u64>, status: Status) -> u64 {
+    counts.get(&status).copied().unwrap_or(0)
+}
+
 pub(crate) fn status(status: Status) -> Text {
     tone(status).paint(status)
 }
@@ -29,6 +35,7 @@ pub(crate) fn status(status: Status) -> Text {
 pub(crate) fn state(task: &TaskSummary) -> Text {
     tone(task.status).paint(match (task.status, task.waiting_on) {
         (Status::InProgress, _) => format!("{} {}%", task.status, task.progress),
+        (_, Some(WaitingOn::Dependencies)) => format!("{}: deps", task.status),
         (_, Some(cause)) => format!("{}: {cause}", task.status),
         _ => task.status.to_string(),
     })
@@ -54,6 +61,13 @@ pub(crate) fn few_ids(ids: &[TaskId]) -> String {
     }
 }
 
+/// Ends a list that shows only some of `total`.
+pub(crate) fn more(page: &mut Page, total: u64, shown: usize) {
+    if let more @ 1.. = total.saturating_sub(shown as u64) {
+        page.line(Tone::Faint.paint(format!("  and {more} more")));
+    }
+}
+
 /// Confirms a change, and says where it left the task.
 pub(crate) fn confirm(page: &mut Page, verb: &str, task: &TaskSummary) {
     let subject = Text::from(format!("{verb} ")).then(Tone::Strong.paint(task.id));
@@ -70,7 +84,8 @@ pub(crate) fn table<'a>(page: &mut Page, tasks: impl Iterator<Item = &'a TaskSum
     let first_project = tasks.clone().next().map(|task| &task.project);
     let mixes_projects = tasks.clone().any(|task| Some(&task.project) != first_project);
     let mut table =
-        Table::new(["ID", "STATUS", "PRIORITY", "TITLE", "PROJECT", "LABELS", "AGENT", "UPDATED"]);
+        Table::new(["ID", "STATUS", "PRIORITY", "TITLE", "PROJECT", "LABELS", "AGENT", "UPDATED"])
+            .sparing(&["UPDATED", "LABELS", "AGENT", "PRIORITY"]);
     for task in tasks {
         let priority = match task.priority.level() {
             1 => Tone::Bad.paint(task.priority.name()),

@@ -10,15 +10,17 @@ use profclaw_api::{
 use super::summary;
 use crate::output::{Page, Table, Text, Tone};
 
-pub(crate) fn tasks(page: &mut Page, waiting: &[WaitingTask]) {
+/// `waiting` is the server's choice among `pending` tasks in all.
+pub(crate) fn tasks(page: &mut Page, waiting: &[WaitingTask], pending: u64) {
     if waiting.is_empty() {
         return;
     }
     page.heading("Waiting");
     let mut table = Table::new([""; 3]);
     for task in waiting {
-        let blockers = task.blocked_by.iter().map(|blocker| {
-            Text::from(blocker.id).then(" (").then(summary::status(blocker.status)).then(")")
+        let blockers = task.blocked_by.iter().map(|&Blocker { id, status, .. }| match status {
+            Status::Failed | Status::Cancelled => Tone::Bad.paint(format!("{id} ({status})")),
+            _ => id.into(),
         });
         let cause = if task.blocked_by.is_empty() {
             summary::wait(task.waiting_on).into()
@@ -28,6 +30,7 @@ pub(crate) fn tasks(page: &mut Page, waiting: &[WaitingTask]) {
         table.row([format!("  {}", task.id).into(), Text::from(&task.title), cause]);
     }
     table.render(page);
+    summary::more(page, pending, waiting.len());
     dead_ends(page, waiting.iter().flat_map(|task| &task.blocked_by));
 }
 

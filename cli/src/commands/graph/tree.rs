@@ -64,7 +64,7 @@ pub(super) fn render(page: &mut Page, plan: &Plan) {
     if plan.values().any(|task| task.parent_id.is_some() || !task.depends_on.is_empty()) {
         page.gap();
         page.line(
-            Tone::Faint.paint("── is a subtask of, and ─▶ waits for, the task it hangs from."),
+            Tone::Faint.paint("─▶ waits for the task that it hangs from; ── is a subtask of it."),
         );
     }
 }

@@ -8,6 +8,7 @@ use crate::{Context, input};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task, such as task_01 or 1
     id: TaskId,
     /// A new title
     #[arg(long)]

@@ -12,6 +12,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The task, such as task_01 or 1
     id: TaskId,
 }
 
@@ -33,7 +34,7 @@ impl Args {
             for event in &history.events {
                 let source = Tone::Faint.paint(format!(" ({})", wire_name(&event.source)));
                 table.row([
-                    Tone::Faint.paint(time::local(event.at)),
+                    Tone::Faint.paint(time::clock(event.at)),
                     event::kind(event),
                     Text::from(&event.actor).then(source),
                     event::detail(event),

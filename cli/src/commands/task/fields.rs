@@ -9,10 +9,10 @@ use crate::values;
 #[derive(clap::Args)]
 pub(super) struct Fields {
     /// What the task is about, or - for standard input
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(super) description: Option<String>,
     /// Instructions for the agent, or - for standard input
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub(super) prompt: Option<String>,
     /// critical, high, medium or low, or 1 to 4
     #[arg(short, long)]

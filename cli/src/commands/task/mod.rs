@@ -31,7 +31,10 @@ pub enum Command {
     /// List or search tasks, newest first
     List(list::Args),
     /// Show a task, what it waits on, and what earlier work left for it
-    Show { id: TaskId },
+    Show {
+        /// The task, such as task_01 or 1
+        id: TaskId,
+    },
     /// Change a task. A list that is given replaces the old one
     Edit(Box<edit::Args>),
     /// Take the best queued task, or a named one
@@ -40,24 +43,36 @@ pub enum Command {
     Report(report::Command),
     /// Leave a note for whoever works on a task
     Note {
+        /// The task, such as task_01 or 1
         id: TaskId,
         /// The note, or - for standard input
         text: String,
     },
     /// Accept the work on a task in review
-    Approve { id: TaskId },
+    Approve {
+        /// The task, such as task_01 or 1
+        id: TaskId,
+    },
     /// Queue a task in review again
     Reject {
+        /// The task, such as task_01 or 1
         id: TaskId,
         /// What the next attempt should do differently, or - for standard input
         feedback: String,
     },
     /// Cancel an unfinished task
-    Cancel { id: TaskId },
+    Cancel {
+        /// The task, such as task_01 or 1
+        id: TaskId,
+    },
     /// Reopen a finished task with fresh attempts
-    Retry { id: TaskId },
+    Retry {
+        /// The task, such as task_01 or 1
+        id: TaskId,
+    },
     /// Delete a task
     Delete {
+        /// The task, such as task_01 or 1
         id: TaskId,
         /// Even if it is held, a prerequisite or a parent
         #[arg(long)]

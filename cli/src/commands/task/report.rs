@@ -40,6 +40,7 @@ pub enum Command {
 
 #[derive(clap::Args, Clone, Copy)]
 pub struct Subject {
+    /// The task, such as task_01 or 1
     id: TaskId,
     /// Override another holder, or whatever the task waits on
     #[arg(long)]
@@ -63,7 +64,7 @@ pub struct ProgressArgs {
     /// 0 to 100
     percent: Option<u32>,
     /// What is happening now
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     message: Option<String>,
     #[command(flatten)]
     files: Files,
@@ -75,7 +76,7 @@ pub struct CompleteArgs {
     #[command(flatten)]
     subject: Subject,
     /// What was done, or - for standard input
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     output: Option<String>,
     /// The commit that holds the work
     #[arg(long)]
@@ -94,7 +95,7 @@ pub struct FailArgs {
     #[command(flatten)]
     subject: Subject,
     /// What went wrong, or - for standard input
-    #[arg(short, long, value_name = "TEXT")]
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true)]
     error: Option<String>,
     /// Try again after a backoff, if attempts are left
     #[arg(long)]
@@ -108,12 +109,13 @@ pub struct AskArgs {
     /// The question, or - for standard input
     question: String,
     /// A suggested answer; repeatable
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     option: Vec<String>,
 }
 
 #[derive(clap::Args)]
 pub struct UsageArgs {
+    /// The task, such as task_01 or 1
     id: TaskId,
     /// Tokens that the model read
     #[arg(long, value_name = "TOKENS", default_value_t)]
