@@ -1,8 +1,10 @@
 //! Black-box tests of the real binaries, built as one program so that it links once.
 
 mod browser;
+mod cli;
 mod hub;
 mod mcp;
+mod parity;
 mod runner;
 mod server;
 mod support;

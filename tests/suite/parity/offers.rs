@@ -1,0 +1,53 @@
+//! How the command line and MCP offer each operation, or why they do not.
+
+use Offer::{As, Not, Within};
+
+#[derive(Clone, Copy)]
+pub(super) enum Offer {
+    /// This command or tool is the operation, and the script compares it with the route.
+    As(&'static str),
+    /// This command or tool uses the operation for a larger job, and has tests of its own.
+    Within(&'static str),
+    Not(&'static str),
+}
+
+const A_PERSONS_CALL: Offer = Not("it is a person's decision");
+const ADMINISTRATION: Offer = Not("it needs the admin role, which no agent should have");
+const OVERSIGHT: Offer = Not("it is for people who watch the queue, and would cost every prompt");
+const PROBE: Offer = Not("every tool says so when the server is away");
+
+/// The operation, its command and its tool.
+pub(super) const OFFERS: &[(&str, Offer, Offer)] = &[
+    ("createTask", As("task create"), As("create_task")),
+    ("createTasks", As("task batch"), As("create_plan")),
+    ("listTasks", As("task list"), As("list_tasks")),
+    ("getTask", As("task show"), As("get_task")),
+    ("updateTask", As("task edit"), As("update_task")),
+    ("deleteTask", As("task delete"), A_PERSONS_CALL),
+    ("cancelTask", As("task cancel"), A_PERSONS_CALL),
+    ("retryTask", As("task retry"), A_PERSONS_CALL),
+    ("addNote", As("task note"), As("add_note")),
+    ("claimNext", As("task claim"), As("claim_task")),
+    ("claimTask", As("task claim"), As("claim_task")),
+    ("reportProgress", As("task progress"), As("report_progress")),
+    ("completeTask", As("task complete"), As("complete_task")),
+    ("failTask", As("task fail"), As("fail_task")),
+    ("heartbeat", As("task heartbeat"), Not("the bridge renews leases by itself")),
+    ("releaseTask", As("task release"), As("release_task")),
+    ("reportUsage", As("task usage"), As("report_usage")),
+    ("askQuestion", As("task ask"), As("ask_human")),
+    ("listQuestions", As("question list"), OVERSIGHT),
+    ("getQuestion", As("question show"), Within("ask_human")),
+    ("answerQuestion", As("question answer"), A_PERSONS_CALL),
+    ("approveTask", As("task approve"), A_PERSONS_CALL),
+    ("rejectTask", As("task reject"), A_PERSONS_CALL),
+    ("listTaskEvents", As("task events"), Not("get_task gives what matters of the history")),
+    ("streamEvents", Within("watch"), OVERSIGHT),
+    ("getQueueStatus", As("status"), Not("an idle claim_task gives the counts")),
+    ("getIdentity", Within("login"), Not("the model never handles a token")),
+    ("createToken", As("token create"), ADMINISTRATION),
+    ("listTokens", As("token list"), ADMINISTRATION),
+    ("revokeToken", As("token revoke"), ADMINISTRATION),
+    ("getHealth", Not("doctor asks for readiness, which says more"), PROBE),
+    ("getReadiness", Within("doctor"), PROBE),
+];
