@@ -1,9 +1,17 @@
 //! Lenient in, plain out: reading input the way that models and people really write it.
 
+use schemars::{JsonSchema, generate::SchemaSettings};
 use serde::de::DeserializeOwned;
 use serde_json::{Number, Value};
 
 use crate::{ApiError, ErrorCode, limits, text::excerpt};
+
+/// An input's JSON Schema, with no references.
+pub fn schema_of<I: JsonSchema>() -> Value {
+    let settings =
+        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
+    I::json_schema(&mut settings.into_generator()).to_value()
+}
 
 /// Rewrites `value` toward `schema`: `"65"` for a number, `"true"` for a flag, JSON inside a
 /// string for a list or an object, one item for a list of them, and null for an absent field.

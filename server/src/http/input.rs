@@ -3,7 +3,6 @@
 use std::sync::OnceLock;
 
 use profclaw_api::{ApiError, ErrorCode, Input, TaskId, decode};
-use schemars::generate::SchemaSettings;
 use serde_json::{Map, Value};
 
 /// Reads the input of one route.
@@ -40,7 +39,7 @@ impl InputReader {
         query: &str,
         body: &[u8],
     ) -> Result<I, ApiError> {
-        let schema = self.schema.get_or_init(schema_of::<I>);
+        let schema = self.schema.get_or_init(decode::schema_of::<I>);
         let mut fields: Map<String, Value> = serde_json::from_slice(body).map_err(|cause| {
             let cause = cause.to_string();
             let cause = profclaw_api::text::excerpt(&cause, 300);
@@ -66,11 +65,4 @@ impl InputReader {
         decode::coerce(&mut value, schema);
         decode::typed(value)
     }
-}
-
-/// An input's JSON Schema, with no references.
-pub(super) fn schema_of<I: schemars::JsonSchema>() -> Value {
-    let settings =
-        SchemaSettings::draft2020_12().with(|settings| settings.inline_subschemas = true);
-    I::json_schema(&mut settings.into_generator()).to_value()
 }

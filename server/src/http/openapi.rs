@@ -1,10 +1,8 @@
 //! The OpenAPI document, made from the operations that the router serves.
 
-use profclaw_api::{ApiError, Operation, Repeat, Route};
+use profclaw_api::{ApiError, Operation, Repeat, Route, decode::schema_of};
 use schemars::{JsonSchema, Schema, SchemaGenerator, generate::SchemaSettings};
 use serde_json::{Map, Value, json};
-
-use super::input::schema_of;
 
 const DESCRIPTION: &str = "A durable work queue for AI coding agents. A body is read as JSON \
     whatever its content type. Input is also taken as a model might write it: a number or a flag \

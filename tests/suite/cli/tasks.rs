@@ -165,8 +165,10 @@ async fn a_batch_is_read_however_it_was_saved_or_not_at_all() {
         let created = cli.ok(&words("task batch plan.json")).await;
         assert_eq!(created["tasks"][1]["dependsOn"], json!([created["refs"]["a"]]), "{text:?}");
     }
-    let piped = cli.with_input(format!("{{\"tasks\": {plan}}}"));
+    let loose = json!({"title": "B", "maxAttempts": "2", "labels": null, "dependsOn": 1});
+    let piped = cli.with_input(json!({"tasks": [{"title": "A"}, loose]}).to_string());
     assert_shows(&piped.text(&words("task batch -")).await, &["task_12", "Created 2 tasks."]);
+    assert_eq!(server.task("12").await["maxAttempts"], 2);
 
     for (content, cause) in [
         (&plan.as_bytes()[..20], "line 2"),

@@ -21,10 +21,11 @@ impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<(), ApiError> {
         let text = input::file(&self.file)?;
         decode::check_depth(text.as_bytes())?;
-        let body = match serde_json::from_str(&text) {
+        let mut body = match serde_json::from_str(&text) {
             Ok(Value::Array(tasks)) => json!({ "tasks": tasks }),
             parsed => parsed.map_err(|error| file_error("read JSON from", &self.file, error))?,
         };
+        decode::coerce(&mut body, &decode::schema_of::<NewTasks>());
         let mut batch: NewTasks = decode::typed(body)?;
         let project = context.project()?;
         for task in &mut batch.tasks {
