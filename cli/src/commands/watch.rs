@@ -1,12 +1,13 @@
 use std::time::Duration;
 
 use profclaw_api::{
-    ApiError, TaskId,
+    ApiError, Empty, TaskId,
     client::{Client, EventStream},
     event::Event,
     operations::{
         events::EventFilter,
         status::{GetQueueStatus, ProjectFilter},
+        tasks::GetTask,
     },
 };
 use tokio::time::{sleep, timeout};
@@ -40,6 +41,10 @@ impl Args {
         let after = match self.after {
             Some(after) => after,
             None => {
+                // A mistyped id would look like a quiet task.
+                if let Some(id) = self.task {
+                    client.call::<GetTask>(id, &Empty {}).await?;
+                }
                 let scope = ProjectFilter { project: project.clone() };
                 client.call::<GetQueueStatus>((), &scope).await?.last_event_seq
             }

@@ -43,6 +43,7 @@ async fn with_json_it_replays_one_task_an_envelope_to_a_line() {
     server.create(json!({"title": "Other"})).await;
     server.create(json!({"title": "Mine"})).await;
     server.act("2", "cancel", json!({})).await.ok();
+    server.cli().refused(&words("watch 3"), "not_found").await;
     let mut watch = server.cli().command(&words("watch 2 --after 0 --json")).spawn().unwrap();
     let mut events = lines(&mut watch.stdout);
     for event in server.events("2").await {
