@@ -8,14 +8,14 @@ use super::{
     Route,
     offers::{OFFERS, Offer},
     routes,
-    script::{AGENT, Step},
+    script::{AGENT, OWN_URL, Step},
 };
 use crate::support::{Bridge, Server};
 
 const REPORTS: [&str; 6] =
     ["reportProgress", "completeTask", "failTask", "heartbeat", "releaseTask", "askQuestion"];
 /// Fields that rightly differ from one run or one interface to the next, besides times.
-const INCIDENTAL: [&str; 5] = ["leaseToken", "secret", "sessionId", "folder", "source"];
+const INCIDENTAL: [&str; 6] = ["leaseToken", "url", "secret", "sessionId", "folder", "source"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Interface {
@@ -74,7 +74,8 @@ impl Session {
         let caller = if *needs_admin { self.server.admin() } else { (*self.server).clone() };
         let caller = caller.with_header("x-profclaw-agent", step.agent);
         let id = step.id.unwrap_or_default();
-        let mut input = step.input.clone();
+        let input = step.input.to_string().replace(OWN_URL, &self.server.url);
+        let mut input: Value = serde_json::from_str(&input).unwrap();
         if let Some(token) = self.lease_tokens.get(id).filter(|_| REPORTS.contains(&step.operation))
         {
             input["leaseToken"] = token.clone();
@@ -94,7 +95,8 @@ impl Session {
     }
 
     async fn run(&self, command: &str, step: &Step) -> Outcome {
-        let arguments = command.split(' ').chain(step.id).chain(step.arguments.split_whitespace());
+        let given = step.arguments.replace(OWN_URL, &self.server.url);
+        let arguments = command.split(' ').chain(step.id).chain(given.split_whitespace());
         let cli = self.server.cli().with_input(step.input.to_string());
         opened(cli.envelope(&arguments.collect::<Vec<_>>()).await)
     }

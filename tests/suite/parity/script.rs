@@ -3,6 +3,8 @@
 use serde_json::{Value, json};
 
 pub(super) const AGENT: &str = "tester";
+/// Stands for the address of the server that takes the step.
+pub(super) const OWN_URL: &str = "OWN_URL";
 const RIVAL: &str = "rival";
 
 #[derive(Debug)]
@@ -165,5 +167,11 @@ fn administering() -> Vec<Step> {
         step("listTokens"),
         on("1", "revokeToken"),
         on("9", "revokeToken").refused("not_found"),
+        step("createWebhook").with(json!({"url": OWN_URL}), OWN_URL),
+        step("createWebhook").with(json!({"url": "nowhere"}), "nowhere").refused("invalid_input"),
+        step("listWebhooks"),
+        on("1", "deleteWebhook"),
+        on("1", "deleteWebhook").refused("not_found"),
+        on("1", "testWebhook").refused("not_found"),
     ]
 }
