@@ -15,7 +15,8 @@ use crate::support::{Bridge, Server};
 const REPORTS: [&str; 6] =
     ["reportProgress", "completeTask", "failTask", "heartbeat", "releaseTask", "askQuestion"];
 /// Fields that rightly differ from one run or one interface to the next, besides times.
-const INCIDENTAL: [&str; 6] = ["leaseToken", "url", "secret", "sessionId", "folder", "source"];
+const INCIDENTAL: [&str; 7] =
+    ["leaseToken", "version", "url", "secret", "sessionId", "folder", "source"];
 
 #[derive(Clone, Copy)]
 pub(super) enum Interface {

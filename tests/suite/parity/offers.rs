@@ -14,6 +14,7 @@ pub(super) enum Offer {
 const A_PERSONS_CALL: Offer = Not("it is a person's decision");
 const ADMINISTRATION: Offer = Not("it needs the admin role, which no agent should have");
 const OVERSIGHT: Offer = Not("it is for people who watch the queue, and would cost every prompt");
+const PRESENCE: Offer = Not("a bridge does it by itself");
 const PROBE: Offer = Not("every tool says so when the server is away");
 
 /// The operation, its command and its tool.
@@ -48,6 +49,17 @@ pub(super) const OFFERS: &[(&str, Offer, Offer)] = &[
     ("listWebhooks", As("webhook list"), ADMINISTRATION),
     ("testWebhook", As("webhook test"), ADMINISTRATION),
     ("deleteWebhook", As("webhook remove"), ADMINISTRATION),
+    ("addServer", Within("mcp add"), A_PERSONS_CALL),
+    ("listServers", As("mcp list"), OVERSIGHT),
+    ("approveServer", Within("mcp approve"), ADMINISTRATION),
+    ("removeServer", As("mcp remove"), A_PERSONS_CALL),
+    ("listTools", As("mcp tools"), Not("the protocol's own tools/list gives them")),
+    ("callTool", As("mcp call"), Not("each installed tool is offered under its own name")),
+    ("listClients", As("mcp clients"), OVERSIGHT),
+    ("checkIn", PRESENCE, PRESENCE),
+    ("checkOut", PRESENCE, PRESENCE),
+    ("getBackup", Within("backup"), ADMINISTRATION),
+    ("getMetrics", Not("Prometheus reads it; status shows people the counts"), OVERSIGHT),
     ("getIdentity", Within("login"), Not("the model never handles a token")),
     ("createToken", As("token create"), ADMINISTRATION),
     ("listTokens", As("token list"), ADMINISTRATION),

@@ -173,5 +173,12 @@ fn administering() -> Vec<Step> {
         on("1", "deleteWebhook"),
         on("1", "deleteWebhook").refused("not_found"),
         on("1", "testWebhook").refused("not_found"),
+        step("addServer").with(json!({"name": "idle", "command": "true"}), "").by(RIVAL),
+        step("listServers"),
+        on("1", "removeServer"),
+        on("1", "removeServer").refused("not_found"),
+        step("listTools"),
+        on("idle__run", "callTool").refused("not_found"),
+        step("listClients").with(json!({"project": "web"}), "--project web"),
     ]
 }
