@@ -5,6 +5,7 @@ mod cli;
 mod hub;
 mod mcp;
 mod parity;
+mod postgres;
 mod runner;
 mod server;
 mod support;

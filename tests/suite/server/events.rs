@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use crate::support::{Rest, Server};
 
 /// The first `count` events of a stream.
-pub(super) async fn read(mut stream: reqwest::Response, count: usize) -> Vec<Value> {
+pub(crate) async fn read(mut stream: reqwest::Response, count: usize) -> Vec<Value> {
     let (mut unread, mut events) = (Vec::new(), Vec::new());
     while events.len() < count {
         unread.extend(stream.chunk().await.unwrap().expect("the stream is open"));
@@ -21,7 +21,7 @@ pub(super) async fn read(mut stream: reqwest::Response, count: usize) -> Vec<Val
     events
 }
 
-pub(super) async fn open(caller: &Rest, query: &str) -> reqwest::Response {
+pub(crate) async fn open(caller: &Rest, query: &str) -> reqwest::Response {
     let stream = caller.request("GET", &format!("/api/events{query}")).send().await.unwrap();
     assert_eq!(stream.headers()["content-type"], "text/event-stream");
     stream

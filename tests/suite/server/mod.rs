@@ -3,7 +3,7 @@
 mod access;
 mod claims;
 mod durability;
-mod events;
+pub(crate) mod events;
 mod input;
 mod leases;
 mod lifecycle;

@@ -3,6 +3,7 @@
 mod bridge;
 mod claude;
 mod cli;
+mod database;
 mod metrics;
 mod model;
 mod rest;
@@ -14,6 +15,7 @@ use std::time::{Duration, Instant};
 pub(crate) use bridge::{Bridge, ToolReply};
 pub(crate) use claude::{installed_tool, passed_offline};
 pub(crate) use cli::{Cli, Ran};
+pub(crate) use database::connect_to_postgres;
 pub(crate) use model::{Conversation, Model, Step};
 pub(crate) use rest::{Reply, Rest};
 pub(crate) use sandbox::{BRIDGE, PROFCLAW, Sandbox, free_port, signal};

@@ -3,11 +3,16 @@ use std::{
     net::TcpListener,
     path::PathBuf,
     process::Stdio,
-    sync::atomic::{AtomicU32, Ordering},
+    sync::{
+        OnceLock,
+        atomic::{AtomicU32, Ordering},
+    },
 };
 
 use nix::{sys::signal::Signal, unistd::Pid};
 use tokio::process::{Child, Command};
+
+use super::database::{Database, suite_cluster};
 
 pub(crate) const PROFCLAW: &str = env!("CARGO_BIN_EXE_profclaw");
 pub(crate) const BRIDGE: &str = env!("CARGO_BIN_EXE_profclaw-mcp");
@@ -17,15 +22,29 @@ pub(crate) struct Sandbox {
     root: tempfile::TempDir,
     /// Where this sandbox's server listens, or would. No test may fall back on the default port.
     pub(crate) port: u16,
+    cluster: Option<String>,
+    database: OnceLock<Database>,
 }
 
 impl Sandbox {
     pub(crate) fn new() -> Self {
-        let sandbox = Self { root: tempfile::tempdir().unwrap(), port: free_port() };
+        Self { cluster: suite_cluster(), ..Self::on_libsql() }
+    }
+
+    /// For a test that is about the libSQL file, whichever engine the suite runs on.
+    pub(crate) fn on_libsql() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let sandbox = Self { root, port: free_port(), cluster: None, database: OnceLock::new() };
         for folder in ["user", "checkout"] {
             std::fs::create_dir(sandbox.path(folder)).unwrap();
         }
         sandbox
+    }
+
+    /// The URL of this sandbox's own database, if it is on PostgreSQL.
+    pub(super) fn postgres_url(&self) -> Option<String> {
+        let cluster = self.cluster.as_ref()?;
+        Some(self.database.get_or_init(|| Database::create(cluster)).url())
     }
 
     pub(crate) fn path(&self, name: &str) -> PathBuf {

@@ -27,13 +27,26 @@ impl Server {
         Self::start_with(&[]).await
     }
 
+    /// For a test that is about the libSQL file, whichever engine the suite runs on.
+    pub(crate) async fn start_on_libsql() -> Self {
+        Self::start_in(Sandbox::on_libsql(), &[]).await
+    }
+
     pub(crate) async fn start_with(variables: &[(&str, &str)]) -> Self {
         Self::start_in(Sandbox::new(), variables).await
     }
 
     pub(crate) async fn start_in(sandbox: Sandbox, variables: &[(&str, &str)]) -> Self {
-        let variables =
+        let mut variables: Vec<_> =
             variables.iter().map(|&(name, value)| (name.into(), value.into())).collect();
+        if !variables.iter().any(|(name, _)| name == "PROFCLAW_DATABASE_URL")
+            && let Some(url) = sandbox.postgres_url()
+        {
+            variables.push(("PROFCLAW_DATABASE_URL".into(), url));
+            if !variables.iter().any(|(name, _)| name == "PROFCLAW_ADMIN_TOKEN") {
+                variables.push(("PROFCLAW_ADMIN_TOKEN".into(), saved_admin_token(&sandbox)));
+            }
+        }
         let rest = Rest::new(sandbox.url());
         let mut server = Self { process: None, sandbox, variables, rest };
         server.start_again().await;
@@ -87,4 +100,12 @@ impl Server {
         let created: Value = self.admin().post("/api/tokens", body).await.ok();
         created["token"]["secret"].as_str().unwrap().to_owned()
     }
+}
+
+/// A server on PostgreSQL makes no admin token, so this leaves one where the clients look for it.
+fn saved_admin_token(sandbox: &Sandbox) -> String {
+    let token = format!("pclaw_{:032x}", fastrand::u128(..));
+    std::fs::create_dir_all(sandbox.path("home")).unwrap();
+    std::fs::write(sandbox.path("home/admin-token"), &token).unwrap();
+    token
 }

@@ -4,7 +4,7 @@ mod backlog;
 mod delivery;
 mod failures;
 mod management;
-mod receiver;
+pub(crate) mod receiver;
 
 use serde_json::{Value, json};
 

@@ -18,8 +18,8 @@ use crate::support::eventually;
 pub(super) const SECRET_PATH: &str = "/hook/path-is-secret";
 
 /// An endpoint that keeps every request, and answers as it was last told to.
-pub(super) struct Receiver {
-    pub(super) url: String,
+pub(crate) struct Receiver {
+    pub(crate) url: String,
     state: Arc<Mutex<(Answer, Vec<Received>)>>,
     server: JoinHandle<()>,
 }
@@ -34,13 +34,13 @@ pub(super) enum Answer {
 }
 
 #[derive(Debug, Clone, Serialize)]
-pub(super) struct Received {
+pub(crate) struct Received {
     pub(super) headers: BTreeMap<String, String>,
     pub(super) body: String,
 }
 
 impl Received {
-    pub(super) fn json(&self) -> Value {
+    pub(crate) fn json(&self) -> Value {
         serde_json::from_str(&self.body).unwrap()
     }
 
@@ -83,7 +83,7 @@ impl Receiver {
         Self { url, state, server }
     }
 
-    pub(super) async fn healthy() -> Self {
+    pub(crate) async fn healthy() -> Self {
         Self::start(Answer::Status(204)).await
     }
 
@@ -92,12 +92,12 @@ impl Receiver {
         std::mem::replace(&mut *self.state.lock().unwrap(), (answer, Vec::new())).1
     }
 
-    pub(super) fn received(&self) -> Vec<Received> {
+    pub(crate) fn received(&self) -> Vec<Received> {
         self.state.lock().unwrap().1.clone()
     }
 
     /// Waits for at least this many requests, and returns all.
-    pub(super) async fn until(&self, count: usize) -> Vec<Received> {
+    pub(crate) async fn until(&self, count: usize) -> Vec<Received> {
         eventually(&format!("{count} requests have come"), async || {
             Some(self.received()).filter(|all| all.len() >= count)
         })
