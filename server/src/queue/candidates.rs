@@ -29,26 +29,33 @@ pub(super) async fn first(
     wanted: &Wanted<'_>,
     from: Position,
 ) -> Result<Option<Position>> {
-    let for_anyone = first_in_lane(tx, wanted, "", from).await?;
-    let for_this_agent = first_in_lane(tx, wanted, wanted.agent, from).await?;
+    if wanted.labels.is_empty() {
+        let first_in = |lane| {
+            format!(
+                "SELECT priority, id FROM (
+                     SELECT priority, id FROM tasks
+                     WHERE project = ?1 AND lane = {lane} AND status = 'queued'
+                         AND (priority, id) >= (?3, ?4)
+                     ORDER BY priority, id LIMIT 1 {}
+                 ) AS first_in_lane",
+                tx.locking(wanted.lock)
+            )
+        };
+        let sql = ["''", "?2"].map(first_in).join(" UNION ALL ");
+        let firsts = tx.all(&sql, &[&wanted.project, &wanted.agent, &from.0, &from.1]).await?;
+        return Ok(firsts.into_iter().min());
+    }
+    let for_anyone = first_labelled(tx, wanted, "", from).await?;
+    let for_this_agent = first_labelled(tx, wanted, wanted.agent, from).await?;
     Ok(for_anyone.into_iter().chain(for_this_agent).min())
 }
 
-async fn first_in_lane(
+async fn first_labelled(
     tx: &mut Tx,
     wanted: &Wanted<'_>,
     lane: &str,
     mut from: Position,
 ) -> Result<Option<Position>> {
-    if wanted.labels.is_empty() {
-        let sql = format!(
-            "SELECT priority, id FROM tasks t
-             WHERE project = ?1 AND lane = ?2 AND status = 'queued' AND (priority, id) >= (?3, ?4)
-             ORDER BY priority, id LIMIT 1 {}",
-            tx.locking(wanted.lock)
-        );
-        return tx.optional(&sql, &[&wanted.project, &lane, &from.0, &from.1]).await;
-    }
     // Each label's list leaps to where the last one stopped, until all stop at the same task.
     let mut agreeing = 0;
     for label in wanted.labels.iter().cycle() {

@@ -21,9 +21,11 @@ use crate::{
 
 const CACHED_STATEMENTS: usize = 512;
 const HELD_BACK: usize = 128;
+/// Plans are dropped after this many statements. One that suited a nearly empty table would
+/// otherwise last until the next `ANALYZE`, however fast the table grew.
+const PLAN_LIFE: u64 = 4096;
 
-/// A frozen server loses its locks after ten seconds. Every statement is meant to use an index,
-/// and a plan made while a table was small must not go on scanning it.
+/// A frozen server loses its locks after ten seconds. Every statement is meant to use an index.
 const SETTINGS: &str = "
     SET idle_in_transaction_session_timeout = '10s';
     SET enable_seqscan = off;
@@ -47,6 +49,7 @@ pub(in crate::store) struct Connection {
     link: Link,
     statements: HashMap<String, Statement>,
     held_back: Vec<Request>,
+    sent: u64,
     /// The transaction's events, as one list for each column.
     events: Vec<Vec<Value<'static>>>,
     /// How many statements may have changed something.
@@ -73,6 +76,7 @@ impl Connection {
             link: Link::open(address, &[SETTINGS, for_access].concat()).await?,
             statements: HashMap::new(),
             held_back: Vec::new(),
+            sent: 0,
             events: Vec::new(),
             writes: 0,
             fault: None,
@@ -109,10 +113,12 @@ impl Connection {
     }
 
     pub(super) async fn roll_back(&mut self) -> Result<()> {
-        self.held_back.clear();
         self.events.clear();
         self.fault = None;
-        self.execute("ROLLBACK", &[]).await.map(drop)
+        // A failed transaction accepts nothing else.
+        let statement = self.prepare("ROLLBACK", &[]).await?;
+        self.held_back = vec![Request { statement, params: Vec::new() }];
+        self.flush().await.map(drop)
     }
 
     pub(super) async fn close(self) {
@@ -154,6 +160,11 @@ impl Connection {
     }
 
     async fn hold_back(&mut self, sql: &str, params: Params<'_>) -> Result<()> {
+        self.sent += 1;
+        if self.sent.is_multiple_of(PLAN_LIFE) {
+            let statement = self.prepare("DISCARD PLANS", &[]).await?;
+            self.held_back.push(Request { statement, params: Vec::new() });
+        }
         let statement = self.prepare(sql, params).await?;
         self.writes += u64::from(!sql.trim_start().starts_with("SELECT"));
         let params = params.iter().map(|param| boxed(codec::owned(param.to_value()))).collect();
