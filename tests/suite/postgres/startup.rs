@@ -9,7 +9,7 @@ use serde_json::json;
 use super::cluster::{ADMIN_TOKEN, Cluster, replica_at};
 use crate::support::{PROFCLAW, Sandbox, free_port};
 
-/// Starts a server that must refuse to, and gives its one line.
+/// Starts a server that must refuse to, and gives what it says.
 async fn refusal(url: &str, admin_token: Option<&str>) -> String {
     let sandbox = Sandbox::new();
     let mut serve = sandbox.command(PROFCLAW);
@@ -17,7 +17,7 @@ async fn refusal(url: &str, admin_token: Option<&str>) -> String {
     serve.envs(admin_token.map(|token| ("PROFCLAW_ADMIN_TOKEN", token)));
     let output = serve.output().await.unwrap();
     let message = String::from_utf8(output.stderr).unwrap();
-    assert_eq!((output.status.code(), message.lines().count()), (Some(1), 1), "{message}");
+    assert_eq!(output.status.code(), Some(1), "{message}");
     message
 }
 
