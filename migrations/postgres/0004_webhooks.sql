@@ -3,21 +3,14 @@ CREATE TABLE webhooks (
     url TEXT NOT NULL,
     secret TEXT NOT NULL,
     events TEXT NOT NULL,
-    project TEXT,
+    project TEXT COLLATE "C",
     format TEXT NOT NULL,
     created_at BIGINT NOT NULL,
-
-    -- Every event up to this one was delivered, not wanted, or given up on.
     seq BIGINT NOT NULL,
-    -- Failed tries since the last success.
     failures BIGINT NOT NULL,
     retry_at BIGINT,
     disabled BIGINT NOT NULL,
-
-    -- The one sender that may call the endpoint, until its lease ends.
     sender TEXT,
     lease_expires_at BIGINT,
-
-    -- The latest tries, newest first.
     deliveries TEXT NOT NULL
 );

@@ -16,4 +16,5 @@ pub const POSTGRES: &[&str] = &[
     include_str!("../postgres/0002_access.sql"),
     include_str!("../postgres/0003_search.sql"),
     include_str!("../postgres/0004_webhooks.sql"),
+    include_str!("../postgres/0005_mcp.sql"),
 ];
