@@ -40,7 +40,14 @@ impl Args {
         let path = std::path::absolute(&self.file).map_err(unable)?;
         let folder = path.parent().unwrap_or(&path);
         let mut partial = NamedTempFile::new_in(folder).map_err(unable)?;
-        let bytes = download(&context.admin_client()?, partial.as_file_mut(), &self.file).await?;
+        let client = context.admin_client()?;
+        let bytes = tokio::select! {
+            bytes = download(&client, partial.as_file_mut(), &self.file) => bytes?,
+            // Returning removes the partial file, which dying of the signal would not.
+            Ok(()) = tokio::signal::ctrl_c() => {
+                return Err(file_error("write", &self.file, "the backup was interrupted."));
+            }
+        };
         partial.as_file().sync_all().map_err(unable)?;
         partial.persist_noclobber(&path).map_err(|failure| unable(failure.error))?;
         File::open(folder).and_then(|folder| folder.sync_all()).map_err(unable)?;

@@ -6,6 +6,7 @@ use std::{
 };
 
 use futures_util::future::join_all;
+use nix::sys::signal::Signal;
 use serde_json::json;
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -13,7 +14,7 @@ use tokio::{
 };
 
 use super::{ON_FILE, ask, open_database};
-use crate::support::{Sandbox, Server, eventually};
+use crate::support::{Sandbox, Server, eventually, signal};
 
 fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
@@ -106,6 +107,18 @@ async fn a_download_that_breaks_off_or_is_no_database_leaves_no_file() {
         assert!(refusal.contains(cause), "{refusal}");
         assert_eq!(names_in(&sandbox.path("checkout")), [""; 0]);
     }
+}
+
+#[tokio::test]
+async fn an_interrupted_backup_leaves_no_file() {
+    let sandbox = Sandbox::new();
+    let listener = TcpListener::bind(("127.0.0.1", sandbox.port)).await.unwrap();
+    let mut backup = sandbox.cli().command(&["backup", "a.db"]).spawn().unwrap();
+    let mut unanswered = BufReader::new(listener.accept().await.unwrap().0);
+    unanswered.read_line(&mut String::new()).await.unwrap();
+    signal(&backup, Signal::SIGINT);
+    assert_eq!(backup.wait().await.unwrap().code(), Some(1));
+    assert_eq!(names_in(&sandbox.path("checkout")), [""; 0]);
 }
 
 #[tokio::test]
