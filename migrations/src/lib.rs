@@ -9,6 +9,7 @@ pub const LIBSQL: &[&str] = &[
     include_str!("../libsql/0003_search.sql"),
     include_str!("../libsql/0004_webhooks.sql"),
     include_str!("../libsql/0005_mcp.sql"),
+    include_str!("../libsql/0006_activity.sql"),
 ];
 
 pub const POSTGRES: &[&str] = &[
@@ -17,4 +18,5 @@ pub const POSTGRES: &[&str] = &[
     include_str!("../postgres/0003_search.sql"),
     include_str!("../postgres/0004_webhooks.sql"),
     include_str!("../postgres/0005_mcp.sql"),
+    include_str!("../postgres/0006_activity.sql"),
 ];

@@ -4,6 +4,7 @@
 
 mod access;
 mod app;
+mod board;
 mod call;
 mod clients;
 mod config;

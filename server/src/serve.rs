@@ -66,6 +66,7 @@ async fn run(args: ServeArgs) -> Result<(), Box<dyn std::error::Error>> {
     background.spawn(sweep::expire_keys(app.clone()));
     background.spawn(hub::run(app.clone()));
     background.spawn(search::follow(app.clone()));
+    background.spawn(crate::board::activity::follow(app.clone()));
     background.spawn(webhooks::sender::run(app.clone()));
     if let Some(kept_for) = config.retention {
         background.spawn(pruning::run(app.clone(), kept_for));

@@ -32,6 +32,7 @@ use crate::{app::App, error::Error};
 pub(crate) fn router(app: Arc<App>) -> Router {
     routes::all()
         .into_router()
+        .merge(crate::board::router())
         .fallback(async |method: Method, uri: Uri| no_route(ErrorCode::NotFound, &method, &uri))
         .method_not_allowed_fallback(async |method: Method, uri: Uri| {
             no_route(ErrorCode::MethodNotAllowed, &method, &uri)

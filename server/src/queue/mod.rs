@@ -18,7 +18,7 @@ pub(crate) mod list;
 mod matches;
 pub(crate) mod pruning;
 pub(crate) mod questions;
-mod records;
+pub(crate) mod records;
 pub(crate) mod report;
 pub(crate) mod search;
 pub(crate) mod status;

@@ -94,7 +94,7 @@ pub(crate) async fn list_open(tx: &mut Tx, call: &Call<ListQuestions>) -> Result
 }
 
 /// A task's newest questions that are open or were answered, newest first.
-pub(super) async fn latest_on(tx: &mut Tx, task_id: TaskId, limit: usize) -> Result<Vec<Question>> {
+pub(crate) async fn latest_on(tx: &mut Tx, task_id: TaskId, limit: usize) -> Result<Vec<Question>> {
     let sql = format!(
         "{SELECT} WHERE q.task_id = ?1 AND (q.closed_at IS NULL OR q.answer IS NOT NULL)
          ORDER BY q.id DESC LIMIT {limit}"

@@ -41,7 +41,7 @@ pub(super) async fn load(tx: &mut Tx, id: TaskId, lock: RowLock) -> Result<Optio
 }
 
 /// A record whose detail is left empty. It is for showing, and must never be saved.
-pub(super) async fn load_summary(tx: &mut Tx, id: TaskId) -> Result<Option<Record>> {
+pub(crate) async fn load_summary(tx: &mut Tx, id: TaskId) -> Result<Option<Record>> {
     let sql = ["SELECT", SUMMARY_COLUMNS, BY_ID].join(" ");
     Ok(tx.optional(&sql, &[&id]).await?.map(|Summary(task)| task))
 }

@@ -46,7 +46,7 @@ pub(crate) async fn follow(app: Arc<App>) {
 }
 
 /// Says whether the index now has every change.
-pub(super) async fn catch_up(app: &App) -> Result<bool> {
+pub(crate) async fn catch_up(app: &App) -> Result<bool> {
     let started = Instant::now();
     while started.elapsed() < CATCH_UP {
         match step(app).await {

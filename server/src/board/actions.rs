@@ -1,0 +1,82 @@
+//! The board's buttons. Each is one of the API's operations.
+
+use std::sync::Arc;
+
+use axum::{
+    body::Body,
+    extract::{Path, State},
+};
+use profclaw_api::{
+    Empty,
+    operations::{
+        people::{Answer, AnswerQuestion, ApproveTask, RejectTask, Rejection},
+        tasks::{AddNote, CancelTask, NewNote, RetryTask},
+        work::{LeaseProof, ReleaseTask},
+    },
+};
+use serde::Deserialize;
+
+use super::{
+    problem::Outcome,
+    visit::{FORM_BYTES, Visit, as_typed, read_form, task_id},
+};
+use crate::{
+    app::App,
+    error::Result,
+    queue::{control, questions, report},
+};
+
+#[derive(Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Action {
+    Approve,
+    Reject,
+    Cancel,
+    Retry,
+    Release,
+    Note,
+}
+
+pub(super) async fn on_task(
+    State(app): State<Arc<App>>,
+    Path((id, action)): Path<(String, Action)>,
+    visit: Visit,
+    body: Body,
+) -> Outcome {
+    let (id, text) = (task_id(&id)?, text_of(&app, body).await?);
+    match action {
+        Action::Approve => visit.perform::<ApproveTask>(&app, id, Empty {}, control::approve).await,
+        Action::Cancel => visit.perform::<CancelTask>(&app, id, Empty {}, control::cancel).await,
+        Action::Retry => visit.perform::<RetryTask>(&app, id, Empty {}, control::retry).await,
+        Action::Note => visit.perform::<AddNote>(&app, id, NewNote { text }, control::note).await,
+        Action::Reject => {
+            let input = Rejection { feedback: text };
+            visit.perform::<RejectTask>(&app, id, input, control::reject).await
+        }
+        Action::Release => {
+            let input = LeaseProof { lease_token: None, force: true };
+            visit.perform::<ReleaseTask>(&app, id, input, report::release).await
+        }
+    }?;
+    Ok(visit.go_to(id))
+}
+
+pub(super) async fn answer(
+    State(app): State<Arc<App>>,
+    Path(id): Path<i64>,
+    visit: Visit,
+    body: Body,
+) -> Outcome {
+    let input = Answer { answer: text_of(&app, body).await? };
+    let reply = visit.perform::<AnswerQuestion>(&app, id, input, questions::answer).await?;
+    Ok(visit.go_to(reply.question.task_id))
+}
+
+async fn text_of(app: &App, body: Body) -> Result<String> {
+    #[derive(Deserialize)]
+    struct Form {
+        #[serde(default)]
+        text: String,
+    }
+    read_form(app, body, FORM_BYTES).await.map(|form: Form| as_typed(&form.text))
+}

@@ -1,0 +1,45 @@
+//! Styles and scripts, compiled into the program.
+
+use std::sync::LazyLock;
+
+use axum::{
+    extract::Path,
+    http::{HeaderMap, StatusCode, header},
+    response::{IntoResponse, Response},
+};
+
+use crate::access::tokens::hash;
+
+const SCRIPT: &str = "text/javascript; charset=utf-8";
+const STYLES: &str = concat!(
+    include_str!("assets/base.css"),
+    include_str!("assets/frame.css"),
+    include_str!("assets/overview.css"),
+    include_str!("assets/task.css"),
+);
+
+/// Name, media type and content.
+const ASSETS: &[(&str, &str, &str)] = &[
+    ("board.css", "text/css; charset=utf-8", STYLES),
+    ("board.js", SCRIPT, include_str!("assets/board.js")),
+    ("forms.js", SCRIPT, include_str!("assets/forms.js")),
+    ("live.js", SCRIPT, include_str!("assets/live.js")),
+    ("morph.js", SCRIPT, include_str!("assets/morph.js")),
+    ("icon.svg", "image/svg+xml", include_str!("assets/icon.svg")),
+];
+
+static EDITION: LazyLock<String> = LazyLock::new(|| {
+    let everything: String = ASSETS.iter().map(|(_, _, content)| *content).collect();
+    format!("\"{}\"", hash(&everything))
+});
+
+pub(super) async fn serve(Path(name): Path<String>, request: HeaderMap) -> Response {
+    let Some(&(_, media_type, content)) = ASSETS.iter().find(|asset| asset.0 == name) else {
+        return StatusCode::NOT_FOUND.into_response();
+    };
+    let caching = [(header::ETAG, EDITION.as_str()), (header::CACHE_CONTROL, "no-cache")];
+    if request.get(header::IF_NONE_MATCH).is_some_and(|tag| tag == EDITION.as_str()) {
+        return (StatusCode::NOT_MODIFIED, caching).into_response();
+    }
+    (caching, [(header::CONTENT_TYPE, media_type)], content).into_response()
+}

@@ -1,0 +1,102 @@
+// Keeps the page current: the server says when something changed, and the page fetches itself.
+
+import { morph } from "./morph.js";
+
+const RETRY_MILLIS = 1500;
+/** The server speaks every ten seconds at least. */
+const SILENCE_MILLIS = 30_000;
+/** A hidden tab gives up its connection, since a browser has only six for each server. */
+const HIDDEN_MILLIS = 30_000;
+/** The pause after a refresh is this many times its length, so a busy server is asked less. */
+const REST_FACTOR = 4;
+const LEAST_REST_MILLIS = 250;
+const LONGEST_REST_MILLIS = 5000;
+
+const STATES = {
+  live: "Live",
+  lost: "Connection lost. Reconnecting…",
+  signedOut: "Signed out. Reload to sign in.",
+  gone: "This task no longer exists.",
+};
+
+/** @type {EventSource | undefined} */
+let changes;
+/** @type {ReturnType<typeof setTimeout> | undefined} */
+let nextConnection;
+let isRefreshing = false;
+let isStale = false;
+
+export function stayLive() {
+  document.addEventListener("visibilitychange", connect);
+  connect();
+}
+
+function connect() {
+  changes?.close();
+  if (document.hidden) {
+    connectIn(HIDDEN_MILLIS);
+    void refresh();
+    return;
+  }
+  connectIn(SILENCE_MILLIS);
+  changes = new EventSource(`board/changes${location.search}`);
+  changes.addEventListener("message", () => {
+    connectIn(SILENCE_MILLIS);
+    void refresh();
+  });
+  changes.addEventListener("error", () => {
+    changes?.close();
+    connectIn(RETRY_MILLIS);
+    // A stream does not say why it ended, and a fetch does.
+    void refresh();
+  });
+}
+
+/** @param {number} millis */
+function connectIn(millis) {
+  clearTimeout(nextConnection);
+  nextConnection = setTimeout(connect, millis);
+}
+
+/** However often this is called, one fetch runs at a time, and one follows the last call. */
+export async function refresh() {
+  isStale = true;
+  if (isRefreshing) return;
+  isRefreshing = true;
+  while (isStale) {
+    isStale = false;
+    const start = performance.now();
+    show(await fetchAndApply().catch(() => /** @type {const} */ ("lost")));
+    const rest = Math.max(LEAST_REST_MILLIS, REST_FACTOR * (performance.now() - start));
+    await new Promise((resume) => setTimeout(resume, Math.min(rest, LONGEST_REST_MILLIS)));
+  }
+  isRefreshing = false;
+}
+
+/** @returns {Promise<keyof typeof STATES>} */
+async function fetchAndApply() {
+  const response = await fetch(location.href, { signal: AbortSignal.timeout(SILENCE_MILLIS) });
+  if (response.status === 401) return "signedOut";
+  if (response.status === 404) return "gone";
+  if (!response.ok) return "lost";
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  const focused = document.activeElement;
+  for (const part of document.querySelectorAll("[data-live]")) {
+    const freshPart = fresh.getElementById(part.id);
+    if (freshPart) morph(part, freshPart);
+  }
+  document.title = fresh.title;
+  if (focused instanceof HTMLElement && focused !== document.activeElement) {
+    const moved = focused.isConnected ? focused : document.getElementById(focused.id);
+    moved?.focus({ preventScroll: true });
+  }
+  return "live";
+}
+
+/** @param {keyof typeof STATES} state */
+function show(state) {
+  const indicator = document.getElementById("connection");
+  if (!indicator || indicator.className === state) return;
+  indicator.className = state;
+  indicator.textContent = STATES[state];
+}

@@ -1,0 +1,79 @@
+// Brings part of the page in line with a fresh copy, touching only what differs. Focus, scroll
+// positions, open menus and half-written text all survive.
+
+/**
+ * @param {Node} node
+ * @param {Node} fresh A node of the same kind, which this takes apart.
+ */
+export function morph(node, fresh) {
+  if (node instanceof Element && fresh instanceof Element) {
+    copyAttributes(node, fresh);
+    morphChildren(node, fresh);
+  } else if (node.nodeValue !== fresh.nodeValue) {
+    node.nodeValue = fresh.nodeValue;
+  }
+}
+
+/**
+ * @param {Element} element
+ * @param {Element} fresh
+ */
+function copyAttributes(element, fresh) {
+  for (const name of element.getAttributeNames()) {
+    const isPersonsChoice = name === "open" || name === "aria-busy";
+    if (!isPersonsChoice && !fresh.hasAttribute(name)) element.removeAttribute(name);
+  }
+  for (const { name, value } of fresh.attributes) {
+    if (element.getAttribute(name) !== value) element.setAttribute(name, value);
+  }
+}
+
+/**
+ * @param {Element} parent
+ * @param {Element} freshParent
+ */
+function morphChildren(parent, freshParent) {
+  /** @type {Map<string, ChildNode[]>} */
+  const unmatched = new Map();
+  for (const child of [...parent.childNodes].reverse()) {
+    const alike = unmatched.get(keyOf(child)) ?? [];
+    alike.push(child);
+    unmatched.set(keyOf(child), alike);
+  }
+  const children = [...freshParent.childNodes].map((fresh) => {
+    const child = unmatched.get(keyOf(fresh))?.pop();
+    if (child) morph(child, fresh);
+    return child ?? fresh;
+  });
+
+  /** @type {Set<ChildNode | null>} */
+  const kept = new Set([...unmatched.values()].flat().filter((child) => !retire(child)));
+  let next = parent.firstChild;
+  for (const child of children) {
+    while (next && kept.has(next)) next = next.nextSibling;
+    if (child === next) next = child.nextSibling;
+    else parent.insertBefore(child, next);
+  }
+}
+
+/** @param {Node} node */
+function keyOf(node) {
+  return node instanceof Element ? `${node.nodeName}#${node.id}` : node.nodeName;
+}
+
+/**
+ * Removes a node that the fresh copy lacks, unless it holds something that a person still needs.
+ * @param {ChildNode} node
+ * @returns {boolean} Whether it was removed.
+ */
+function retire(node) {
+  if (node instanceof Element) {
+    if (node.matches(".refusal")) return false;
+    if ([...node.querySelectorAll("textarea")].some((field) => field.value.trim() !== "")) {
+      node.classList.add("overtaken");
+      return false;
+    }
+  }
+  node.remove();
+  return true;
+}

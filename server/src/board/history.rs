@@ -1,0 +1,148 @@
+//! A task's events, told as a timeline and as attempts.
+
+use profclaw_api::{
+    TaskId, Timestamp,
+    event::{Event, EventKind, Source},
+    task::Status,
+    text::wire_name,
+};
+
+use super::words;
+use crate::{error::Result, store::Tx};
+
+const ENTRIES: usize = 100;
+/// How far back to look for events of a rare kind.
+const SEARCHED: usize = 5000;
+
+pub(super) struct History {
+    /// Newest first.
+    pub(super) entries: Vec<Entry>,
+    pub(super) is_cut: bool,
+    pub(super) attempts: Vec<Attempt>,
+}
+
+pub(super) struct Entry {
+    pub(super) event: Event,
+    pub(super) deed: String,
+    pub(super) text: Option<String>,
+    /// The interface that a person used, where that is worth telling.
+    pub(super) via: Option<String>,
+}
+
+pub(super) struct Attempt {
+    pub(super) agent: String,
+    pub(super) began: Timestamp,
+    pub(super) length: String,
+    pub(super) ending: &'static str,
+    pub(super) status: Status,
+}
+
+impl History {
+    /// `project` keeps out the time that the task spent in a project that the caller cannot see.
+    pub(super) async fn load(tx: &mut Tx, id: TaskId, project: Option<&str>) -> Result<Self> {
+        let events = latest(tx, id, project, "('task.usage')").await?;
+        let milestones = latest(tx, id, project, "('task.usage', 'task.progress')").await?;
+        Ok(Self {
+            is_cut: events.len() > ENTRIES,
+            entries: events.into_iter().take(ENTRIES).map(Entry::from).collect(),
+            attempts: attempts(&milestones, tx.now()),
+        })
+    }
+}
+
+async fn latest(
+    tx: &mut Tx,
+    id: TaskId,
+    project: Option<&str>,
+    except: &str,
+) -> Result<Vec<Event>> {
+    let sql = format!(
+        "SELECT seq, type, task_id, project, at, actor, source, data FROM events WHERE seq IN (
+             SELECT seq FROM events WHERE task_id = ?1 ORDER BY seq DESC LIMIT {SEARCHED})
+         AND type NOT IN {except} AND project = coalesce(?2, project)
+         ORDER BY seq DESC LIMIT {}",
+        ENTRIES + 1
+    );
+    tx.all(&sql, &[&id, &project]).await
+}
+
+/// An attempt runs from a claim until the task leaves `in_progress` for good.
+fn attempts(newest_first: &[Event], now: Timestamp) -> Vec<Attempt> {
+    let mut attempts: Vec<Attempt> = Vec::new();
+    for event in newest_first.iter().rev() {
+        let status = event.data.status.unwrap_or(Status::InProgress);
+        if event.kind == EventKind::Claimed {
+            let (agent, began) = (event.actor.clone(), event.at);
+            attempts.push(Attempt { agent, began, length: String::new(), ending: "", status });
+        }
+        let Some(attempt) = attempts.last_mut() else { continue };
+        if attempt.status == Status::InProgress || event.kind == EventKind::Resumed {
+            let end = if status == Status::InProgress { now } else { event.at };
+            attempt.length = words::duration(end.millis() - attempt.began.millis());
+            (attempt.ending, attempt.status) = ending(event.kind, status);
+        }
+    }
+    attempts
+}
+
+/// The words for it, and the status whose colour it takes.
+fn ending(kind: EventKind, status: Status) -> (&'static str, Status) {
+    match kind {
+        EventKind::Released => ("Released", Status::Queued),
+        EventKind::Parked => ("Split into subtasks", Status::Pending),
+        EventKind::Expired => ("Lease expired", Status::Failed),
+        EventKind::TimedOut => ("Timed out", Status::Failed),
+        EventKind::AttemptFailed => ("Failed", Status::Failed),
+        EventKind::ReviewRequested => ("Sent for review", status),
+        _ => (words::status(&status), status),
+    }
+}
+
+impl From<Event> for Entry {
+    fn from(event: Event) -> Self {
+        let data = &event.data;
+        let files: Vec<_> = data.conflicts.iter().map(|conflict| &conflict.path).collect();
+        let deed = match event.kind {
+            EventKind::Updated => format!("edited {}", data.fields.join(", ")),
+            EventKind::Progress => format!("reported {}%", data.progress.unwrap_or_default()),
+            EventKind::Conflict => {
+                format!("touched {}, as another task did", words::a_few(&files))
+            }
+            kind => deed(kind).to_owned(),
+        };
+        let error = data.error.as_ref().map(|error| error.message.clone());
+        let is_by_hand = matches!(event.source, Source::Board | Source::Cli);
+        Self {
+            deed: if data.forced { format!("{deed}, by force") } else { deed },
+            text: data.message.clone().or(error),
+            via: is_by_hand.then(|| wire_name(&event.source)),
+            event,
+        }
+    }
+}
+
+fn deed(kind: EventKind) -> &'static str {
+    match kind {
+        EventKind::Created => "created the task",
+        EventKind::Queued => "made it ready",
+        EventKind::Blocked => "made it wait",
+        EventKind::Claimed => "claimed it",
+        EventKind::Resumed => "came back to it",
+        EventKind::Released => "released it",
+        EventKind::Expired => "ended the lease",
+        EventKind::TimedOut => "ended the attempt",
+        EventKind::AttemptFailed => "failed an attempt",
+        EventKind::Parked => "left it to wait for its subtasks",
+        EventKind::Completed => "completed it",
+        EventKind::Failed => "marked it failed",
+        EventKind::Cancelled => "cancelled it",
+        EventKind::Retried => "retried it",
+        EventKind::Noted => "left a note",
+        EventKind::QuestionAsked => "asked",
+        EventKind::QuestionAnswered => "answered",
+        EventKind::ReviewRequested => "asked for review",
+        EventKind::Approved => "approved it",
+        EventKind::Rejected => "rejected it",
+        _ => "changed it",
+    }
+}

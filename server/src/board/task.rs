@@ -1,0 +1,143 @@
+//! The page of one task.
+
+use std::sync::Arc;
+
+use askama::Template;
+use axum::extract::{Path, State};
+use profclaw_api::{
+    Empty, TaskId,
+    operations::{
+        context::Remark,
+        people::Question,
+        tasks::{GetTask, TaskInContext},
+    },
+    task::{Status, Task, TaskDetail, TokenUsage},
+    text::excerpt,
+};
+
+use super::{
+    card::Card,
+    frame::Frame,
+    history::History,
+    markdown, plan,
+    problem::{Outcome, page},
+    shortlist,
+    visit::{Visit, task_id},
+    words,
+};
+use crate::{
+    app::App,
+    error::Result,
+    queue::{control, questions},
+    store::Tx,
+};
+
+const QUESTIONS: usize = 20;
+const RELATIVES: usize = 30;
+const FILES: usize = 200;
+const FACT_CHARS: usize = 2000;
+
+#[derive(Template)]
+#[template(path = "task.html")]
+struct TaskPage {
+    frame: Frame,
+    card: Card,
+    detail: TaskDetail,
+    open_questions: Vec<Question>,
+    notes: Vec<Remark>,
+    /// The groups of related tasks that are not empty, each under its heading.
+    relatives: Vec<(&'static str, Vec<Task>)>,
+    history: History,
+}
+
+pub(super) async fn show(
+    State(app): State<Arc<App>>,
+    Path(id): Path<String>,
+    visit: Visit,
+) -> Outcome {
+    page(&app.store.read(Arc::new((visit, task_id(&id)?)), load).await?)
+}
+
+async fn load(tx: &mut Tx, (visit, id): &(Visit, TaskId)) -> Result<TaskPage> {
+    let call = visit.call::<GetTask>(*id, Empty {})?;
+    let TaskInContext { task, context } = control::get(tx, &call).await?;
+    let mut open_questions = questions::latest_on(tx, *id, QUESTIONS).await?;
+    open_questions.retain(|question| question.closed_at.is_none());
+    open_questions.reverse();
+
+    let mut inherited: Vec<_> = context.blocked_by.iter().map(|blocker| blocker.id).collect();
+    let subtasks = plan::subtasks(tx, *id, RELATIVES).await?;
+    inherited.retain(|id| !task.depends_on.contains(id) && !subtasks.contains(id));
+    let mut relatives = Vec::new();
+    for (heading, mut ids) in [
+        ("Part of", Vec::from_iter(task.parent_id)),
+        ("Prerequisites", task.depends_on.clone()),
+        ("Also waits for", inherited),
+        ("Subtasks", subtasks),
+        ("Needed by", plan::dependents(tx, *id, RELATIVES).await?),
+    ] {
+        ids.truncate(RELATIVES);
+        relatives.push((heading, shortlist::summaries(tx, &visit.caller, &ids).await?));
+    }
+    relatives.retain(|(_, tasks)| !tasks.is_empty());
+
+    let frame = Frame::load(tx, visit, "task").await?;
+    Ok(TaskPage {
+        frame: Frame { project: Some(task.project.clone()), ..frame },
+        history: History::load(tx, *id, visit.caller.project.as_deref()).await?,
+        card: Card(task.summary),
+        detail: task.detail,
+        open_questions,
+        notes: context.notes,
+        relatives,
+    })
+}
+
+impl TaskPage {
+    fn is_in_review(&self) -> bool {
+        self.card.status == Status::InReview
+    }
+
+    fn has_usage(&self) -> bool {
+        self.card.token_usage != TokenUsage::default()
+    }
+
+    /// The first files, each with whether the task created it.
+    fn files(&self) -> Vec<(&str, bool)> {
+        let TaskDetail { files_created, files_modified, .. } = &self.detail;
+        let created = &files_created[..files_created.len().min(FILES)];
+        let modified = files_modified.iter().filter(|path| !created.contains(path));
+        let files = created.iter().map(|path| (path.as_str(), true));
+        files.chain(modified.map(|path| (path.as_str(), false))).take(FILES).collect()
+    }
+
+    fn has_more_files(&self) -> bool {
+        self.detail.files_created.len() + self.detail.files_modified.len() > FILES
+    }
+
+    /// The optional fields that are set, each under its name.
+    fn facts(&self) -> Vec<(&'static str, String)> {
+        let detail = &self.detail;
+        let metadata = serde_json::to_string(&detail.metadata).ok();
+        let unlinked = detail.source_url.clone().filter(|_| self.source_link().is_none());
+        let facts = [
+            ("Assigned to", self.card.assigned_agent.clone()),
+            ("Review", self.card.requires_review.then(|| "required".to_owned())),
+            ("Time limit", detail.timeout_seconds.map(|s| format!("{s} seconds"))),
+            ("Repository", detail.repository.clone()),
+            ("Branch", detail.branch.clone()),
+            ("Commit", detail.result.as_ref().and_then(|result| result.commit.clone())),
+            ("Paths", Some(detail.paths.join("\n")).filter(|paths| !paths.is_empty())),
+            ("Source", detail.source.clone()),
+            ("Source id", detail.source_id.clone()),
+            ("Source URL", unlinked),
+            ("Metadata", metadata.filter(|_| !detail.metadata.is_empty())),
+        ];
+        let set = facts.into_iter().filter_map(|(name, text)| Some((name, text?)));
+        set.map(|(name, text)| (name, excerpt(&text, FACT_CHARS).into_owned())).collect()
+    }
+
+    fn source_link(&self) -> Option<String> {
+        markdown::safe_address(self.detail.source_url.as_ref()?)
+    }
+}
