@@ -2,6 +2,7 @@
 
 mod browser;
 mod cli;
+mod faults;
 mod hub;
 mod mcp;
 mod parity;

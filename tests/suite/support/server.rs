@@ -67,6 +67,13 @@ impl Server {
         self.process = Some(process);
     }
 
+    /// Another server on the same data, if the engine allows one.
+    pub(crate) async fn replica(&self) -> Option<Self> {
+        let variables: Vec<_> = self.variables.iter().map(|(a, b)| (&**a, &**b)).collect();
+        variables.iter().find(|(_, value)| value.starts_with("postgres"))?;
+        Some(Self::start_with(&variables).await)
+    }
+
     pub(crate) fn pid(&self) -> u32 {
         self.process.as_ref().and_then(Child::id).expect("the server is running")
     }

@@ -1,0 +1,18 @@
+//! Attempts to break the promise: under faults, at the flush, and with generated requests.
+
+mod checker;
+mod doctored;
+mod flush;
+mod history;
+mod injector;
+mod planner;
+mod proxy;
+mod run;
+mod schema;
+mod worker;
+mod world;
+
+fn setting(name: &str, default: u64) -> u64 {
+    let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
+    std::env::var(name).map_or(default, parse)
+}

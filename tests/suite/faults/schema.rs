@@ -1,0 +1,47 @@
+//! Requests that schemathesis generates from the server's own description.
+
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::support::{PATIENCE, Server, installed_tool};
+
+/// Named one by one, so that a new route that starts a program or calls an address is left out
+/// unless someone adds it. So is the event stream, which never ends.
+const PATHS: &str =
+    "^/(metrics|api/(tasks|questions|queue|tokens|whoami|health|backup|mcp/clients))(/|$)";
+const CHECKS: &str = "not_a_server_error,status_code_conformance,content_type_conformance,\
+                      response_schema_conformance";
+const HOOKS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/faults/schema_hooks.py");
+
+#[tokio::test]
+#[ignore = "needs schemathesis, from tests/tools/install"]
+async fn generated_requests_get_no_server_error_and_no_reply_outside_the_schema() {
+    let seconds = super::setting("PROFCLAW_TEST_SCHEMA_SECONDS", 60);
+    let server = Server::start().await;
+    let token = std::fs::read_to_string(server.sandbox.path("home/admin-token")).unwrap();
+    for number in 0..20 {
+        let id = server.create(json!({"title": "Seed", "requiresReview": number % 2 == 0})).await;
+        match number % 3 {
+            0 => server.act(&id, "questions", json!({"question": "Which?"})).await.ok(),
+            1 => server.act(&id, "complete", json!({"output": "Done"})).await.ok(),
+            _ => continue,
+        };
+    }
+
+    let mut command = server.sandbox.command(installed_tool("venv/bin/schemathesis"));
+    command.env("SCHEMATHESIS_HOOKS", HOOKS).env("PYTHONDONTWRITEBYTECODE", "1");
+    command.args(["run", &format!("{}/openapi.yaml", server.url), "--url", &server.url]);
+    command.args(["--include-path-regex", PATHS, "--checks", CHECKS, "--max-redirects", "0"]);
+    command.args(["--header", &format!("Authorization: Bearer {}", token.trim())]);
+    command.args(["--seed", &super::setting("PROFCLAW_TEST_SEED", 1).to_string()]);
+    command.args(["--max-time", &seconds.to_string(), "--request-timeout", "60"]);
+    command.args(["--suppress-health-check", "all", "--no-color"]);
+    let limit = Duration::from_secs(seconds) + 5 * PATIENCE;
+    let ran = tokio::time::timeout(limit, command.output()).await.expect("it ends").unwrap();
+    let report = String::from_utf8_lossy(&ran.stdout) + String::from_utf8_lossy(&ran.stderr);
+    println!("{report}");
+    assert!(ran.status.success(), "{}", server.log());
+    let tasks = server.get("/api/tasks").await.ok();
+    assert!(tasks["total"].as_u64() > Some(20), "no generated request was taken");
+}
