@@ -10,7 +10,7 @@ use crate::{
     app::App,
     call::Call,
     error::{Error, Result},
-    store::{Json, Tx, Work, json},
+    store::{Tx, Work, json},
 };
 
 const KEPT_MILLIS: i64 = 24 * 60 * 60 * 1000;
@@ -45,8 +45,11 @@ pub(super) async fn recall<O: Operation>(tx: &mut Tx, call: &Call<O>) -> Result<
     tx.lock_name(&["idempotency", &credential, key]).await?;
     let sql = "SELECT fingerprint, reply FROM idempotency_keys
                WHERE credential = ?1 AND key = ?2 AND created_at >= ?3";
-    match tx.optional::<(String, _)>(sql, &[&credential, key, &oldest]).await? {
-        Some((first, Json(reply))) if first == fingerprint(call)? => Ok(Some(reply)),
+    match tx.optional::<(String, String)>(sql, &[&credential, key, &oldest]).await? {
+        // Read only now, since another route's reply has another shape.
+        Some((first, reply)) if first == fingerprint(call)? => {
+            serde_json::from_str(&reply).map(Some).map_err(Error::internal)
+        }
         Some(_) => {
             let message = "This Idempotency-Key was used for a different request. Use a new key.";
             let error = ApiError::new(ErrorCode::IdempotencyConflict, message);

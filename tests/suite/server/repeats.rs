@@ -33,6 +33,8 @@ async fn a_key_gives_the_first_answer_to_the_same_request_only() {
         let replies: Vec<_> = replies.into_iter().map(|reply| reply.ok()).collect();
         assert!(replies.iter().all(|reply| *reply == replies[0]));
         keyed.post(path, other).await.refused(409, "idempotency_conflict");
+        let elsewhere = keyed.act("task_01", "questions", json!({"question": "q"})).await;
+        elsewhere.refused(409, "idempotency_conflict");
     }
     let counts = &server.get("/api/queue/status").await.ok()["counts"];
     assert_eq!(json!([counts["queued"], counts["in_progress"]]), json!([1, 1]));
