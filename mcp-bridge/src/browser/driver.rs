@@ -80,7 +80,8 @@ impl Driver {
 
     async fn navigate(&self, to: Destination, args: args::Navigate) -> Text {
         let crashed: Vec<_> = (self.pages.lock().open.values())
-            .filter_map(|page| page.crashed.then(|| page.tab.clone()))
+            .filter(|page| page.crashed)
+            .map(|page| page.tab.clone())
             .collect();
         let current = self.pages.lock().current_tab();
         let tab = match (current, &to) {
