@@ -4,6 +4,7 @@
 //! The Rust items here are internal to profClaw and change without notice. The stable interfaces
 //! are its routes, tools, flags and settings.
 
+pub mod archive;
 pub mod client;
 pub mod decode;
 mod envelope;

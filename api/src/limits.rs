@@ -6,6 +6,7 @@ use crate::{ApiError, ErrorCode};
 
 pub const BODY_BYTES: usize = 2 << 20;
 pub const IMPORT_BYTES: usize = 64 << 20;
+pub const IMPORT_TASKS: usize = 500_000;
 pub const TEXT_BYTES: usize = 1 << 20;
 pub const TITLE_CHARS: usize = 500;
 /// Projects, labels, agents, sessions and keys. They are indexed, and PostgreSQL bounds an index

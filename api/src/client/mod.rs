@@ -3,6 +3,7 @@
 mod checkout;
 mod events;
 mod settings;
+mod transfer;
 
 use std::{
     sync::{Arc, OnceLock},

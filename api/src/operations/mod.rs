@@ -10,6 +10,7 @@ pub mod status;
 pub mod tasks;
 pub mod tokens;
 pub mod tools;
+pub mod transfer;
 pub mod upkeep;
 pub mod webhooks;
 pub mod work;

@@ -10,6 +10,7 @@ mod request_id;
 mod routes;
 mod stall;
 mod stream;
+mod transfer;
 mod upkeep;
 
 use std::sync::Arc;

@@ -12,6 +12,8 @@ const DESCRIPTION: &str = "A durable work queue for AI coding agents. A body is 
 pub(crate) struct Entry {
     pub(super) route: Route,
     media_type: &'static str,
+    /// The media type of a body that is a file. The input is then the query.
+    upload: Option<&'static str>,
     target: fn() -> Value,
     input: fn() -> Value,
     output: fn(&mut SchemaGenerator) -> Schema,
@@ -23,10 +25,15 @@ impl Entry {
         Self {
             route: O::ROUTE,
             media_type,
+            upload: None,
             target: schema_of::<O::Target>,
             input: schema_of::<O::Input>,
             output: reference::<O::Output>,
         }
+    }
+
+    pub(crate) fn of_upload<O: Operation>(media_type: &'static str) -> Self {
+        Self { upload: Some(media_type), ..Self::of::<O>("application/json") }
     }
 }
 
@@ -79,7 +86,11 @@ fn operation(entry: &Entry, generator: &mut SchemaGenerator) -> Value {
         let schema = json!({"type": "string", "minLength": 1, "maxLength": 200});
         parameters.push(json!({"name": "Idempotency-Key", "in": "header", "schema": schema}));
     }
-    if route.method.has_body() {
+    if let Some(media_type) = entry.upload {
+        let content = json!({media_type: {"schema": {"type": "string"}}});
+        operation["requestBody"] = json!({"required": true, "content": content});
+    }
+    if route.method.has_body() && entry.upload.is_none() {
         let content = json!({"application/json": {"schema": input}});
         operation["requestBody"] = json!({"required": !required.is_empty(), "content": content});
     } else {

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use profclaw_api::archive;
 use profclaw_api::operations::{
     clients::{CheckIn, CheckOut, ListClients},
     events::{ListTaskEvents, StreamEvents},
@@ -14,6 +15,7 @@ use profclaw_api::operations::{
     },
     tokens::{CreateToken, GetIdentity, ListTokens, RevokeToken},
     tools::{CallTool, ListTools},
+    transfer::{ExportTasks, ImportTasks},
     upkeep::{GetBackup, GetMetrics},
     webhooks::{CreateWebhook, DeleteWebhook, ListWebhooks, TestWebhook},
     work::{
@@ -22,7 +24,7 @@ use profclaw_api::operations::{
     },
 };
 
-use super::{registry::Registry, stream, upkeep};
+use super::{openapi::Entry, registry::Registry, stream, transfer, upkeep};
 use crate::{
     access::tokens,
     app::App,
@@ -76,6 +78,8 @@ pub(super) fn all() -> Registry {
         .read::<ListClients>(clients::list)
         .write::<CheckIn>(clients::check_in)
         .write::<CheckOut>(clients::check_out)
+        .raw(Entry::of_upload::<ImportTasks>(archive::MEDIA_TYPE), transfer::import)
+        .respond::<ExportTasks, _>(archive::MEDIA_TYPE, transfer::export)
         .handle::<GetIdentity, _>(tokens::identity)
         .write::<CreateToken>(tokens::create)
         .read::<ListTokens>(tokens::list)

@@ -4,9 +4,8 @@ use profclaw_api::{
     task::Status,
     text::excerpt,
 };
-use serde::{Deserialize, Serialize};
 
-use super::{Phase, Record, readiness};
+use super::{Phase, Record, RemarkKind, readiness};
 
 /// How much of a text or a list an event repeats.
 const EVENT_CHARS: usize = 2000;
@@ -20,15 +19,6 @@ pub(crate) struct Change {
     pub(crate) now: Timestamp,
     pub(crate) events: Vec<(EventKind, EventData)>,
     pub(crate) remarks: Vec<(RemarkKind, String)>,
-}
-
-/// Something that later attempts are told.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum RemarkKind {
-    Note,
-    Feedback,
-    Error,
 }
 
 /// The neighbours whose facts a change may have outdated.

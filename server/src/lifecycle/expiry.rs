@@ -35,3 +35,10 @@ pub(crate) fn extend_after_outage(change: &mut Change) {
         attempt.expires_at = attempt.expires_at.max(change.now.plus_seconds(attempt.lease_seconds));
     }
 }
+
+/// Stops a running lease's clock for a time in which no renewal could be written.
+pub(crate) fn lengthen(change: &mut Change, millis: i64) {
+    if let Some(attempt) = change.task.attempt.as_mut().filter(|a| a.phase == Phase::Running) {
+        attempt.expires_at = attempt.expires_at.plus_millis(millis);
+    }
+}

@@ -3,6 +3,7 @@
 //! Each rule takes a [`Change`] and either refuses, or alters the task and says what happened.
 //! A refused change is thrown away.
 
+pub(crate) mod archive;
 mod change;
 pub(crate) mod claim;
 pub(crate) mod control;
@@ -17,8 +18,9 @@ mod record;
 pub(crate) mod report;
 pub(crate) mod retention;
 
-pub(crate) use change::{Change, RemarkKind};
+pub(crate) use change::Change;
 pub(crate) use fence::Reporter;
+pub(crate) use profclaw_api::archive::RemarkKind;
 use profclaw_api::{ApiError, ErrorCode};
 pub(crate) use record::{Attempt, Brief, Facts, Holder, NextClaim, Phase, Record};
 

@@ -20,7 +20,8 @@ use crate::{
 const DEFAULT_LIMIT: u32 = 100;
 const FEED_PAGE: usize = 256;
 const RECENT: usize = 1024;
-const SELECT: &str = "SELECT seq, type, task_id, project, at, actor, source, data FROM events";
+pub(super) const SELECT: &str =
+    "SELECT seq, type, task_id, project, at, actor, source, data FROM events";
 
 impl FromRow for Event {
     fn from_row(row: &mut Row) -> Result<Self> {

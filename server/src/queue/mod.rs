@@ -23,6 +23,7 @@ pub(crate) mod report;
 pub(crate) mod search;
 pub(crate) mod status;
 pub(crate) mod sweep;
+pub(crate) mod transfer;
 pub(crate) mod visibility;
 
 /// A page ends early once it holds this much text.

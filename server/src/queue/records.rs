@@ -52,9 +52,21 @@ pub(super) async fn insert(tx: &mut Tx, task: &mut Record) -> Result<()> {
     let sql = insert_sql("tasks", &columns) + " RETURNING id";
     let id = tx.value(&sql, &values(&columns)).await?;
     task.id = id;
+    insert_brief(tx, task).await
+}
+
+/// Stores a new task under the id that it has.
+pub(super) async fn insert_with_id(tx: &mut Tx, task: &Record) -> Result<()> {
+    let mut columns = task_columns(task);
+    columns.push(("id", task.id.to_value()));
+    tx.send(&insert_sql("tasks", &columns), &values(&columns)).await?;
+    insert_brief(tx, task).await
+}
+
+async fn insert_brief(tx: &mut Tx, task: &Record) -> Result<()> {
     let columns = brief_columns(task);
     tx.send(&insert_sql("task_briefs", &columns), &values(&columns)).await?;
-    indexes::sync(tx, id, None, Some(task)).await
+    indexes::sync(tx, task.id, None, Some(task)).await
 }
 
 /// Writes only the columns that differ, which spares the indexes of the others.

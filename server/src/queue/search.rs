@@ -1,12 +1,9 @@
 //! Full-text search. The index follows the event log, so that writes do not pay for it.
 
-use std::{
-    collections::BTreeSet,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use profclaw_api::TaskId;
+use tokio::time::{Instant, timeout_at};
 
 use super::{events, records};
 use crate::{
@@ -47,16 +44,16 @@ pub(crate) async fn follow(app: Arc<App>) {
 
 /// Says whether the index now has every change.
 pub(crate) async fn catch_up(app: &App) -> Result<bool> {
-    let started = Instant::now();
-    while started.elapsed() < CATCH_UP {
-        match step(app).await {
-            Ok(true) => return Ok(true),
-            Ok(false) => {}
+    // The writer may be taken for long, by an import for instance.
+    let deadline = Instant::now() + CATCH_UP;
+    loop {
+        match timeout_at(deadline, step(app)).await {
+            Ok(Ok(true)) => return Ok(true),
+            Ok(Ok(false)) if Instant::now() < deadline => {}
             // What is indexed can still be read, with a full disk for instance.
-            Err(_) => break,
+            _ => return Ok(false),
         }
     }
-    Ok(false)
 }
 
 async fn step(app: &App) -> Result<bool> {
@@ -81,7 +78,7 @@ async fn index_next_events(tx: &mut Tx, (): &()) -> Result<bool> {
     Ok(through == last)
 }
 
-async fn index(tx: &mut Tx, id: TaskId) -> Result<()> {
+pub(super) async fn index(tx: &mut Tx, id: TaskId) -> Result<()> {
     tx.send("DELETE FROM task_search WHERE rowid = ?1", &[&id]).await?;
     let Some(task) = records::load(tx, id, RowLock::None).await? else { return Ok(()) };
     let mut notes: Vec<String> = Vec::new();

@@ -76,17 +76,27 @@ async fn due(tx: &mut Tx) -> Result<Vec<TaskId>> {
 async fn sweep_batch(tx: &mut Tx, last_sweep: &Option<Timestamp>) -> Result<(Timestamp, usize)> {
     if follows_outage(tx, *last_sweep) {
         tx.lock_name(&["outage"]).await?;
-        for project in status::count(tx, None).await? {
-            if project.counts[&Status::InProgress] > 0 {
-                let sql = "SELECT id FROM tasks WHERE project = ?1 AND status = 'in_progress'";
-                let running = tx.column(sql, &[&project.project]).await?;
-                apply(tx, running, RowLock::Wait, expiry::extend_after_outage).await?;
-            }
-        }
+        apply_to_running(tx, expiry::extend_after_outage).await?;
     }
     let due = due(tx).await?;
     // A task that is being changed is left for the next sweep.
     Ok((tx.now(), apply(tx, due, RowLock::Skip, expiry::sweep).await?))
+}
+
+/// Gives running leases back the time for which this transaction has kept their renewals out.
+pub(super) async fn lengthen_leases(tx: &mut Tx, by: Duration) -> Result<()> {
+    apply_to_running(tx, move |change| expiry::lengthen(change, by.as_millis() as i64)).await
+}
+
+async fn apply_to_running(tx: &mut Tx, rule: impl Fn(&mut Change) + Copy) -> Result<()> {
+    for project in status::count(tx, None).await? {
+        if project.counts[&Status::InProgress] > 0 {
+            let sql = "SELECT id FROM tasks WHERE project = ?1 AND status = 'in_progress'";
+            let running = tx.column(sql, &[&project.project]).await?;
+            apply(tx, running, RowLock::Wait, rule).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Says how many tasks it reached.
@@ -94,7 +104,7 @@ async fn apply(
     tx: &mut Tx,
     ids: Vec<TaskId>,
     lock: RowLock,
-    rule: fn(&mut Change),
+    rule: impl Fn(&mut Change),
 ) -> Result<usize> {
     let mut reached = 0;
     for id in ids {

@@ -1,5 +1,6 @@
 //! Transactions, locks and wake-ups. No rules live here.
 
+mod identities;
 mod job;
 mod libsql;
 mod postgres;

@@ -1,0 +1,90 @@
+//! Moving tasks in and out, as the JSON Lines of [`crate::archive`].
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::{ApiError, Input, Method, Operation, Role, Route, archive::Line, limits};
+
+/// Its input is the query, and its body the file. See `Client::import`.
+pub struct ImportTasks;
+
+impl Operation for ImportTasks {
+    const ROUTE: Route =
+        Route::new("importTasks", Method::Post, "/api/import", "Import an export, all or nothing")
+            .needs(Role::Operator);
+    type Target = ();
+    type Input = ImportOptions;
+    type Output = ImportSummary;
+}
+
+/// Answers with one `Output` a line.
+pub struct ExportTasks;
+
+impl Operation for ExportTasks {
+    const ROUTE: Route =
+        Route::new("exportTasks", Method::Get, "/api/export", "Export tasks with their history");
+    type Target = ();
+    type Input = ExportOptions;
+    type Output = Line;
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ImportOptions {
+    /// Put every task in this project, whichever the file names.
+    pub project: Option<String>,
+    /// Answer with the summary, and write nothing.
+    #[serde(default)]
+    pub dry_run: bool,
+    /// Skip a task that was imported before even if its title now differs.
+    #[serde(default)]
+    pub skip_existing: bool,
+}
+
+impl Input for ImportOptions {
+    fn check(&self) -> Result<(), ApiError> {
+        limits::optional_name("project", &self.project)
+    }
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportSummary {
+    pub created: u64,
+    /// Tasks that were here already, and are left as they are.
+    pub skipped: u64,
+    pub warnings: Vec<String>,
+    /// The created tasks, by project.
+    pub projects: BTreeMap<String, ImportCounts>,
+    pub dry_run: bool,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct ImportCounts {
+    /// Queued, or pending on something other than a hold.
+    pub open: u64,
+    pub on_hold: u64,
+    pub in_review: u64,
+    pub completed: u64,
+    pub failed: u64,
+    pub cancelled: u64,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ExportOptions {
+    /// Every project if absent.
+    pub project: Option<String>,
+    /// Leave out the events. Notes, questions and results stay.
+    #[serde(default)]
+    pub no_events: bool,
+}
+
+impl Input for ExportOptions {
+    fn check(&self) -> Result<(), ApiError> {
+        limits::optional_name("project", &self.project)
+    }
+}
