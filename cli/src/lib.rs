@@ -5,6 +5,7 @@
 mod commands;
 mod config_file;
 mod context;
+mod importers;
 mod input;
 mod leases;
 mod output;

@@ -3,7 +3,9 @@
 mod backup;
 mod completions;
 mod doctor;
+mod export;
 mod graph;
+mod import;
 mod init;
 mod login;
 mod mcp;
@@ -34,6 +36,10 @@ pub enum Command {
     /// Read and answer agents' questions
     #[command(subcommand)]
     Question(question::Command),
+    /// Bring in a Task Master or Beads backlog, or restore an export
+    Import(import::Args),
+    /// Save all tasks and their history as JSON Lines. With --project, one project's
+    Export(export::Args),
     /// Have agents work through the queue, and merge what passes a check
     Work(runner::Args),
     #[command(hide = true)]
@@ -70,6 +76,8 @@ impl Command {
             Self::Watch(args) => args.run(context).await,
             Self::Graph(args) => args.run(context).await,
             Self::Question(command) => command.run(context).await,
+            Self::Import(args) => args.run(context).await,
+            Self::Export(args) => args.run(context).await,
             Self::Work(args) => args.run(context).await,
             Self::Supervise(supervisor) => supervisor.run(),
             Self::Mcp(command) => command.run(context).await,

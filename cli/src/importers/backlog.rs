@@ -1,0 +1,109 @@
+//! The tasks that an importer has read, and what both importers do to them.
+
+use std::collections::HashMap;
+
+use profclaw_api::{
+    TaskId,
+    archive::{ArchivedTask, Header, Line, Totals, VERSION},
+    limits,
+    task::{Status, TaskResult},
+    text::excerpt,
+};
+
+use super::Converted;
+
+pub(super) struct Backlog {
+    source: &'static str,
+    pub(super) tasks: Vec<ArchivedTask>,
+    /// Each task's place, by project and address, and how many have asked for that address.
+    places: HashMap<String, HashMap<String, (usize, usize)>>,
+    pub(super) warnings: Vec<String>,
+}
+
+pub(super) fn id_at(place: usize) -> TaskId {
+    TaskId(place as i64 + 1)
+}
+
+impl Backlog {
+    pub(super) fn new(source: &'static str) -> Self {
+        Self { source, tasks: Vec::new(), places: HashMap::new(), warnings: Vec::new() }
+    }
+
+    /// Gives the task's place. An address that is taken becomes `ADDRESS#2`.
+    pub(super) fn add(&mut self, project: &str, address: &str, mut task: ArchivedTask) -> usize {
+        let place = self.tasks.len();
+        let places = self.places.entry(project.to_owned()).or_default();
+        let mut unique = address.to_owned();
+        while places.contains_key(&unique) {
+            let (_, askers) = places.get_mut(address).expect("it was the first one tried");
+            *askers += 1;
+            unique = format!("{address}#{askers}");
+        }
+        places.insert(unique.clone(), (place, 1));
+        if task.title.is_empty() {
+            task.title.clone_from(&unique);
+        }
+        if task.title.chars().nth(limits::TITLE_CHARS).is_some() {
+            let cut = excerpt(task.title.trim(), limits::TITLE_CHARS - 1).into_owned();
+            task.metadata.insert("title".into(), std::mem::replace(&mut task.title, cut).into());
+        }
+        let is_repeat = unique != address;
+        self.tasks.push(ArchivedTask {
+            id: Some(id_at(place)),
+            project: Some(project.to_owned()),
+            source: Some(self.source.to_owned()),
+            source_id: Some(unique),
+            ..task
+        });
+        if is_repeat {
+            self.warn(place, "repeats an earlier task's id, and is kept apart from it");
+        }
+        place
+    }
+
+    pub(super) fn find(&self, project: &str, address: &str) -> Option<usize> {
+        Some(self.places.get(project)?.get(address)?.0)
+    }
+
+    pub(super) fn address(&self, place: usize) -> &str {
+        self.tasks[place].source_id.as_deref().unwrap_or_default()
+    }
+
+    pub(super) fn warn(&mut self, place: usize, problem: impl std::fmt::Display) {
+        let project = self.tasks[place].project.as_deref().unwrap_or_default();
+        let address = excerpt(self.address(place), 100);
+        self.warnings.push(format!("{address} in {project}: {problem}."));
+    }
+
+    pub(super) fn warn_of_dangling(&mut self, place: usize, address: &str) {
+        let address = excerpt(address, 100);
+        self.warn(place, format!("dropped its edge to {address}, which is not in the file"));
+    }
+
+    /// Keeps in `metadata` a value that its own field cannot hold.
+    pub(super) fn set_aside(&mut self, place: usize, field: &str, value: &str) {
+        let shown = excerpt(value, 60);
+        self.warn(place, format!("{shown:?} is not a known {field}, and is kept in its metadata"));
+        self.tasks[place].metadata.insert(field.to_owned(), value.into());
+    }
+
+    pub(super) fn finish(self) -> Converted {
+        let mut lines = Vec::new();
+        let mut write = |line: Line| line.write_to(&mut lines).expect("tasks serialise");
+        write(Line::Header(Header { version: VERSION, last_task_id: None, converted: true }));
+        let totals = Totals { tasks: self.tasks.len(), events: 0 };
+        for mut task in self.tasks {
+            if matches!(task.status, Some(Status::Completed | Status::InReview)) {
+                task.progress = 100;
+                task.result.get_or_insert(success(None));
+            }
+            write(Line::Task(Box::new(task)));
+        }
+        write(Line::End(totals));
+        Converted { lines, warnings: self.warnings }
+    }
+}
+
+pub(super) fn success(output: Option<String>) -> TaskResult {
+    TaskResult { success: true, output, commit: None, error: None }
+}

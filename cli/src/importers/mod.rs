@@ -1,0 +1,84 @@
+//! Telling a file's format, and converting other trackers' files to our own.
+
+mod backlog;
+mod beads;
+mod fields;
+mod taskmaster;
+
+use backlog::Backlog;
+use fields::Fields;
+use profclaw_api::{ApiError, ErrorCode, decode};
+use serde_json::value::RawValue;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Export,
+    TaskMaster,
+    Beads,
+}
+
+pub(crate) struct Converted {
+    /// In the format of an export.
+    pub(crate) lines: Vec<u8>,
+    pub(crate) warnings: Vec<String>,
+}
+
+impl Format {
+    /// Judges by the first JSON value.
+    pub(crate) fn of(text: &str) -> Result<Self, ApiError> {
+        let first = serde_json::Deserializer::from_str(text).into_iter::<&RawValue>().next();
+        let first = first.ok_or_else(|| refusal(1, "the file is empty"))?.map_err(broken)?;
+        let fields = Fields::of(text, first).ok();
+        match &fields {
+            Some(fields) if taskmaster::is_flat(fields) => Ok(Self::TaskMaster),
+            Some(fields) if beads::recognises(fields) => Ok(Self::Beads),
+            Some(fields) if taskmaster::is_tagged(fields) => Ok(Self::TaskMaster),
+            Some(fields) if fields.has("profclaw") => Ok(Self::Export),
+            _ => Err(refusal(
+                fields::line_of(text, first.get()),
+                "this is not Task Master's tasks.json, Beads' issues.jsonl or a profClaw export",
+            )),
+        }
+    }
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Export => "profClaw export",
+            Self::TaskMaster => "Task Master",
+            Self::Beads => "Beads",
+        }
+    }
+
+    /// `project` is for files that name none.
+    pub(crate) fn convert(self, text: String, project: &str) -> Result<Converted, ApiError> {
+        let read = match self {
+            Self::Export => return Ok(Converted { lines: text.into(), warnings: Vec::new() }),
+            Self::TaskMaster => taskmaster::read,
+            Self::Beads => beads::read,
+        };
+        decode::check_depth(text.as_bytes())?;
+        read(&text, project).map(Backlog::finish)
+    }
+}
+
+fn refusal(line: usize, problem: impl std::fmt::Display) -> ApiError {
+    ApiError::new(ErrorCode::InvalidInput, format!("On line {line}: {problem}."))
+}
+
+fn broken(error: serde_json::Error) -> ApiError {
+    refusal(error.line(), broken_json(&error))
+}
+
+fn broken_json(error: &serde_json::Error) -> String {
+    if error.is_eof() {
+        return "the JSON stops short, so the file may be truncated".to_owned();
+    }
+    format!("the text is not JSON from column {} ({})", error.column(), cause(error))
+}
+
+/// The parser's message without its position, which may count from the start of a fragment.
+fn cause(error: &serde_json::Error) -> String {
+    let message = error.to_string();
+    let cause = message.rsplit_once(" at line ").map_or(&*message, |(cause, _)| cause);
+    profclaw_api::text::excerpt(cause, 200).into_owned()
+}
