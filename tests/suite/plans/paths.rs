@@ -1,0 +1,61 @@
+use serde_json::json;
+
+use super::{claim_next, server_with};
+
+#[tokio::test]
+async fn a_claim_passes_over_overlapping_paths_however_they_are_spelled() {
+    let overlapping =
+        ["src/auth", "./src//auth/", r"src\auth\login.rs", "src", "/repo/src/auth/x.rs", "."];
+    let mut tasks = vec![json!({"title": "holder", "paths": ["src/auth/"]})];
+    tasks.extend(overlapping.map(|path| json!({"title": path, "paths": ["docs", path]})));
+    tasks.push(json!({"title": "beside", "paths": ["src/auth2"]}));
+    tasks.push(json!({"title": "elsewhere", "paths": ["src/auth"], "project": "other"}));
+    let server = server_with(tasks.into()).await;
+    let claim = async |project| {
+        let wish = json!({"folder": "/repo", "project": project});
+        server.post("/api/tasks/claim", wish).await.ok()["task"]["title"].take()
+    };
+    assert_eq!(claim("default").await, "holder");
+    assert_eq!(claim("default").await, "beside");
+    assert!(claim("default").await.is_null());
+    assert_eq!(claim("other").await, "elsewhere");
+    let refusal = server.act("2", "claim", json!({})).await.refused(409, "not_ready");
+    assert!(refusal["error"].as_str().unwrap().contains("running task_01"), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_reported_file_is_held_too_and_its_release_wakes_a_waiting_claim() {
+    let server =
+        server_with(json!([{"title": "holder"}, {"title": "next", "paths": ["src"]}])).await;
+    let token = server.claim("1", "worker").await;
+    server
+        .act("1", "progress", json!({"filesCreated": ["src/a.rs"], "leaseToken": token}))
+        .await
+        .ok();
+    let waiting = server.post("/api/tasks/claim", json!({"waitSeconds": 50}));
+    let finish = async {
+        assert!(claim_next(&server).await["task"].is_null());
+        server.act("1", "complete", json!({"leaseToken": token})).await.ok();
+    };
+    assert_eq!(tokio::join!(waiting, finish).0.ok()["task"]["title"], "next");
+}
+
+#[tokio::test]
+async fn progress_names_the_files_that_another_running_task_touched() {
+    let server = server_with(json!([{"title": "one"}, {"title": "two"}])).await;
+    let first =
+        server.act("1", "claim", json!({"folder": "/repo"})).await.ok()["leaseToken"].take();
+    let second = server.claim("2", "worker").await;
+    let touch = async |id, token, files| {
+        let report = json!({"filesModified": files, "leaseToken": token});
+        server.act(id, "progress", report).await.ok()["conflicts"].take()
+    };
+    assert_eq!(touch("1", &first, json!(["/repo/src/a.rs", "src/b.rs"])).await, json!([]));
+    let conflict = json!([{"path": "src/a.rs", "taskId": "task_01"}]);
+    for _ in 0..2 {
+        assert_eq!(touch("2", &second, json!([r".\src\a.rs", "src/c.rs"])).await, conflict);
+    }
+    assert_eq!(server.event_types("2").await.iter().filter(|t| *t == "task.conflict").count(), 1);
+    server.act("1", "complete", json!({"leaseToken": first})).await.ok();
+    assert_eq!(touch("2", &second, json!([])).await, json!([]));
+}
