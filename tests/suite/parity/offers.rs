@@ -58,6 +58,8 @@ pub(super) const OFFERS: &[(&str, Offer, Offer)] = &[
     ("listClients", As("mcp clients"), OVERSIGHT),
     ("checkIn", PRESENCE, PRESENCE),
     ("checkOut", PRESENCE, PRESENCE),
+    ("importTasks", Within("import"), A_PERSONS_CALL),
+    ("exportTasks", Within("export"), Not("a whole queue does not fit in a reply")),
     ("getBackup", Within("backup"), ADMINISTRATION),
     ("getMetrics", Not("Prometheus reads it; status shows people the counts"), OVERSIGHT),
     ("getIdentity", Within("login"), Not("the model never handles a token")),
