@@ -2017,6 +2017,84 @@ paths:
                 $ref: '#/components/schemas/Empty'
         default:
           $ref: '#/components/responses/Error'
+  /api/import:
+    post:
+      operationId: importTasks
+      summary: Import an export, all or nothing
+      description: 'Least role: operator.'
+      requestBody:
+        required: true
+        content:
+          application/x-ndjson:
+            schema:
+              type: string
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Put every task in this project, whichever the file names.
+      - name: dryRun
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: boolean
+          description: Answer with the summary, and write nothing.
+          default: false
+      - name: skipExisting
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: boolean
+          description: Skip a task that was imported before even if its title now differs.
+          default: false
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ImportSummary'
+        default:
+          $ref: '#/components/responses/Error'
+  /api/export:
+    get:
+      operationId: exportTasks
+      summary: Export tasks with their history
+      description: 'Least role: viewer.'
+      parameters:
+      - name: project
+        in: query
+        required: false
+        explode: false
+        schema:
+          type:
+          - string
+          - 'null'
+          description: Every project if absent.
+      - name: noEvents
+        in: query
+        required: false
+        explode: false
+        schema:
+          type: boolean
+          description: Leave out the events. Notes, questions and results stay.
+          default: false
+      responses:
+        '200':
+          description: Success.
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: '#/components/schemas/ExportLine'
+        default:
+          $ref: '#/components/responses/Error'
   /api/whoami:
     get:
       operationId: getIdentity
@@ -3717,6 +3795,405 @@ components:
       type: object
       additionalProperties: false
       description: No fields.
+    ImportSummary:
+      type: object
+      properties:
+        created:
+          type: integer
+          format: uint64
+          minimum: 0
+        skipped:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Tasks that were here already, and are left as they are.
+        warnings:
+          type: array
+          items:
+            type: string
+        projects:
+          type: object
+          additionalProperties:
+            $ref: '#/components/schemas/ImportCounts'
+          description: The created tasks, by project.
+        dryRun:
+          type: boolean
+      required:
+      - created
+      - skipped
+      - warnings
+      - projects
+      - dryRun
+    ImportCounts:
+      type: object
+      properties:
+        open:
+          type: integer
+          format: uint64
+          minimum: 0
+          description: Queued, or pending on something other than a hold.
+        onHold:
+          type: integer
+          format: uint64
+          minimum: 0
+        inReview:
+          type: integer
+          format: uint64
+          minimum: 0
+        completed:
+          type: integer
+          format: uint64
+          minimum: 0
+        failed:
+          type: integer
+          format: uint64
+          minimum: 0
+        cancelled:
+          type: integer
+          format: uint64
+          minimum: 0
+      required:
+      - open
+      - onHold
+      - inReview
+      - completed
+      - failed
+      - cancelled
+    ExportLine:
+      oneOf:
+      - type: object
+        properties:
+          profclaw:
+            $ref: '#/components/schemas/ExportHeader'
+        required:
+        - profclaw
+        additionalProperties: false
+      - type: object
+        properties:
+          task:
+            $ref: '#/components/schemas/ArchivedTask'
+        required:
+        - task
+        additionalProperties: false
+      - type: object
+        properties:
+          event:
+            $ref: '#/components/schemas/ArchivedEvent'
+        required:
+        - event
+        additionalProperties: false
+      - type: object
+        properties:
+          end:
+            $ref: '#/components/schemas/ExportTotals'
+        required:
+        - end
+        additionalProperties: false
+    ExportHeader:
+      type: object
+      properties:
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        lastTaskId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+          description: The newest id ever given, which a deleted task may have had.
+        converted:
+          type: boolean
+          description: |-
+            Made from another tracker's file: ids only link its lines, and a task is known by its
+            project, `source` and `sourceId`.
+      required:
+      - version
+      description: Unknown fields pass, so that a newer file is refused for its version and not for one of them.
+    ArchivedTask:
+      type: object
+      additionalProperties: false
+      properties:
+        id:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+          default: null
+        title:
+          type: string
+          default: ''
+        project:
+          type:
+          - string
+          - 'null'
+        status:
+          anyOf:
+          - $ref: '#/components/schemas/Status'
+          - type: 'null'
+          description: Whether an open task is queued or pending is worked out afresh.
+        priority:
+          $ref: '#/components/schemas/Priority'
+        description:
+          type:
+          - string
+          - 'null'
+        prompt:
+          type:
+          - string
+          - 'null'
+        labels:
+          type: array
+          items:
+            type: string
+        assignedAgent:
+          type:
+          - string
+          - 'null'
+        source:
+          type:
+          - string
+          - 'null'
+        sourceId:
+          type:
+          - string
+          - 'null'
+        sourceUrl:
+          type:
+          - string
+          - 'null'
+        repository:
+          type:
+          - string
+          - 'null'
+        branch:
+          type:
+          - string
+          - 'null'
+        metadata:
+          type: object
+          additionalProperties: true
+        runAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        hold:
+          type: boolean
+        maxAttempts:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        timeoutSeconds:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        dependsOn:
+          type: array
+          items:
+            $ref: '#/components/schemas/TaskId'
+        parentId:
+          anyOf:
+          - $ref: '#/components/schemas/TaskId'
+          - type: 'null'
+        paths:
+          type: array
+          items:
+            type: string
+        requiresReview:
+          type: boolean
+        approved:
+          type: boolean
+        progress:
+          type: integer
+          format: uint8
+          minimum: 0
+          maximum: 255
+        message:
+          type:
+          - string
+          - 'null'
+        attempts:
+          type: integer
+          format: uint32
+          minimum: 0
+        retryAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        lastHolder:
+          anyOf:
+          - $ref: '#/components/schemas/LastHolder'
+          - type: 'null'
+        filesModified:
+          type: array
+          items:
+            type: string
+        filesCreated:
+          type: array
+          items:
+            type: string
+        tokenUsage:
+          $ref: '#/components/schemas/TokenUsage'
+        result:
+          anyOf:
+          - $ref: '#/components/schemas/TaskResult'
+          - type: 'null'
+        createdAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        updatedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        startedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        completedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+        remarks:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArchivedRemark'
+        questions:
+          type: array
+          items:
+            $ref: '#/components/schemas/ArchivedQuestion'
+      required:
+      - id
+      - title
+      description: A task that nobody holds. Only `id` and `title` are required.
+    LastHolder:
+      type: object
+      additionalProperties: false
+      properties:
+        agent:
+          type: string
+        folder:
+          type:
+          - string
+          - 'null'
+        landsAfterReview:
+          type: boolean
+          description: It is to merge the work once that is approved.
+      required:
+      - agent
+      description: Who made the newest attempt.
+    ArchivedRemark:
+      type: object
+      additionalProperties: false
+      properties:
+        kind:
+          $ref: '#/components/schemas/RemarkKind'
+        author:
+          type: string
+        at:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+          description: The task's `createdAt` if absent.
+        text:
+          type: string
+      required:
+      - kind
+      - author
+      - at
+      - text
+    RemarkKind:
+      type: string
+      enum:
+      - note
+      - feedback
+      - error
+      description: Something that later attempts are told.
+    ArchivedQuestion:
+      type: object
+      additionalProperties: false
+      properties:
+        id:
+          type: integer
+          format: uint32
+          minimum: 0
+        question:
+          type: string
+        options:
+          type: array
+          items:
+            type: string
+          default: []
+        askedBy:
+          type: string
+        askedAt:
+          $ref: '#/components/schemas/Timestamp'
+        answer:
+          type:
+          - string
+          - 'null'
+        answeredBy:
+          type:
+          - string
+          - 'null'
+        closedAt:
+          anyOf:
+          - $ref: '#/components/schemas/Timestamp'
+          - type: 'null'
+      required:
+      - id
+      - question
+      - options
+      - askedBy
+      - askedAt
+      - answer
+      - answeredBy
+      - closedAt
+    ArchivedEvent:
+      type: object
+      additionalProperties: false
+      properties:
+        type:
+          $ref: '#/components/schemas/EventKind'
+        taskId:
+          $ref: '#/components/schemas/TaskId'
+        project:
+          type: string
+        at:
+          $ref: '#/components/schemas/Timestamp'
+        actor:
+          type: string
+        source:
+          $ref: '#/components/schemas/Source'
+        data:
+          $ref: '#/components/schemas/EventData'
+      required:
+      - type
+      - taskId
+      - project
+      - at
+      - actor
+      - source
+      - data
+      description: An event without its `seq`, which each server gives in its own log.
+    ExportTotals:
+      type: object
+      additionalProperties: false
+      properties:
+        tasks:
+          type: integer
+          format: uint
+          minimum: 0
+        events:
+          type: integer
+          format: uint
+          minimum: 0
+      required:
+      - tasks
+      - events
+      description: How many lines came before, so that a file that was cut short is noticed.
     Identity:
       type: object
       properties:
