@@ -32,6 +32,7 @@ use crate::{
 
 /// The fields of the form, by name. A box that is not ticked is empty or absent.
 #[derive(Deserialize)]
+#[serde(transparent)]
 struct Draft(BTreeMap<String, String>);
 
 #[derive(Template)]

@@ -74,7 +74,8 @@ fn disarm<'a>(event: Event<'a>, link_endings: &mut Vec<Event<'a>>) -> Event<'a> 
         Event::Start(Tag::Table(columns)) => {
             Event::Start(Tag::Table(vec![Alignment::None; columns.len()]))
         }
-        Event::TaskListMarker(is_done) => Event::Text(if is_done { "☑ " } else { "☐ " }.into()),
+        Event::TaskListMarker(true) => Event::InlineHtml(r#"<span class="box">☑</span>"#.into()),
+        Event::TaskListMarker(false) => Event::InlineHtml(r#"<span class="box">☐</span>"#.into()),
         Event::SoftBreak => Event::HardBreak,
         other => other,
     }

@@ -149,11 +149,17 @@ fn edges(cards: &[Card]) -> Vec<Edge> {
         let is_done = cards[from].status == Status::Completed;
         Edge { from, to, is_subtask, is_done }
     };
+    // Where a sibling waits for a subtask, the way to their parent leads through that sibling.
+    let mut implied = HashSet::new();
+    for card in cards {
+        implied.extend(card.depends_on.iter().map(|id| (*id, card.parent_id)));
+    }
     let mut edges = Vec::new();
     for (at, card) in cards.iter().enumerate() {
         let prerequisites = card.depends_on.iter().filter_map(|id| places.get(id));
         edges.extend(prerequisites.map(|from| edge(*from, at, false)));
-        edges.extend(card.parent_id.and_then(|id| places.get(&id)).map(|to| edge(at, *to, true)));
+        let parent = card.parent_id.filter(|_| !implied.contains(&(card.id, card.parent_id)));
+        edges.extend(parent.and_then(|id| places.get(&id)).map(|to| edge(at, *to, true)));
     }
     edges
 }

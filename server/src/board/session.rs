@@ -10,10 +10,15 @@ use axum::{
     response::{IntoResponse, Redirect, Response},
 };
 use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
+use profclaw_api::ErrorCode;
 use serde::Deserialize;
 
 use super::{problem::Outcome, visit::read_form};
-use crate::{access::tokens, app::App};
+use crate::{
+    access::{Caller, tokens},
+    app::App,
+    error::{Error, Result},
+};
 
 const COOKIE: &str = "profclaw_token=";
 const LIFE_SECONDS: u32 = 30 * 24 * 60 * 60;
@@ -28,6 +33,16 @@ pub(super) fn token(headers: &HeaderMap) -> Option<String> {
     let mut cookies = lines.flat_map(|line| line.as_bytes().split(|byte| *byte == b';'));
     let value = cookies.find_map(|cookie| cookie.trim_ascii().strip_prefix(COOKIE.as_bytes()))?;
     Some(percent_decode_str(str::from_utf8(value).ok()?).decode_utf8_lossy().into_owned())
+}
+
+/// Who signed in. A token that no longer works counts as none, so that a cookie left by another
+/// server on this machine does not lock out a local visitor.
+pub(super) async fn caller(app: &App, headers: &HeaderMap) -> Result<Option<Caller>> {
+    let Some(secret) = token(headers) else { return Ok(None) };
+    match tokens::identify(app, &secret).await {
+        Err(Error::Refused(refusal)) if refusal.code == ErrorCode::Unauthorized => Ok(None),
+        outcome => outcome.map(Some),
+    }
 }
 
 pub(super) async fn sign_in(State(app): State<Arc<App>>, body: Body) -> Outcome {

@@ -13,7 +13,7 @@ use serde::de::DeserializeOwned;
 
 use super::{problem::Problem, session, view::View};
 use crate::{
-    access::{Caller, authenticate, tokens},
+    access::{Caller, authenticate},
     app::App,
     call::Call,
     error::Result,
@@ -38,15 +38,16 @@ impl FromRequestParts<Arc<App>> for Visit {
     type Rejection = Problem;
 
     async fn from_request_parts(request: &mut Parts, app: &Arc<App>) -> Result<Self, Problem> {
-        let token = session::token(&request.headers);
-        let caller = match &token {
-            Some(secret) => tokens::identify(app, secret).await?,
+        let signed_in = session::caller(app, &request.headers).await?;
+        let is_signed_in = signed_in.is_some();
+        let caller = match signed_in {
+            Some(caller) => caller,
             None => authenticate(app, request).await?,
         };
         let uri = &request.uri;
         Ok(Self {
             caller: Caller { source: Source::Board, ..caller },
-            is_signed_in: token.is_some(),
+            is_signed_in,
             view: View::parse(uri.query().unwrap_or_default())?,
             root: root_of(uri),
             here: format!(".{}", uri.path_and_query().map_or("/", |path| path.as_str())),

@@ -78,12 +78,12 @@ pub(super) fn status(status: &Status) -> &'static str {
     }
 }
 
-/// The first two of some things, and how many more there are.
+/// The first three of some things, and how many more there are.
 pub(super) fn a_few(things: &[impl ToString]) -> String {
-    let named = Vec::from_iter(things.iter().take(2).map(ToString::to_string)).join(", ");
+    let named = Vec::from_iter(things.iter().take(3).map(ToString::to_string)).join(", ");
     match things.len() {
-        ..=2 => named,
-        all => format!("{named} and {} more", all - 2),
+        ..=3 => named,
+        all => format!("{named} and {} more", all - 3),
     }
 }
 

@@ -50,7 +50,10 @@ function morphChildren(parent, freshParent) {
   const kept = new Set([...unmatched.values()].flat().filter((child) => !retire(child)));
   let next = parent.firstChild;
   for (const child of children) {
-    while (next && kept.has(next)) next = next.nextSibling;
+    // Moving an element would interrupt typing in it, so the text around it moves instead.
+    while (next && (kept.has(next) || (child instanceof Element && next instanceof Text))) {
+      next = next.nextSibling;
+    }
     if (child === next) next = child.nextSibling;
     else parent.insertBefore(child, next);
   }
