@@ -1,5 +1,6 @@
 //! Black-box tests of the real binaries, built as one program so that it links once.
 
+mod board;
 mod browser;
 mod cli;
 mod faults;

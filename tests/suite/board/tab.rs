@@ -1,0 +1,133 @@
+use std::process::Stdio;
+
+use chromiumoxide::{
+    Browser, Page,
+    cdp::browser_protocol::{
+        emulation::{MediaFeature, SetDeviceMetricsOverrideParams},
+        input::InsertTextParams,
+    },
+};
+use futures_util::StreamExt;
+use serde_json::{Value, json};
+use tokio::process::Child;
+
+use crate::support::{Sandbox, Server, eventually, installed_tool};
+
+const WATCH: &str = "
+    window.faults = [];
+    window.confirm = () => true;
+    addEventListener('error', (event) => faults.push(event.message));
+    addEventListener('securitypolicyviolation', (event) => faults.push(event.violatedDirective));";
+
+/// A page in a Chromium of its own, which can reach nothing but loopback.
+pub(super) struct Tab {
+    pub(super) page: Page,
+    url: String,
+    _browser: Browser,
+    _process: Child,
+    _profile: Sandbox,
+}
+
+impl Tab {
+    pub(super) async fn open(server: &Server, path: &str) -> Self {
+        let profile = Sandbox::on_libsql();
+        let mut command = profile.command("chromium");
+        command
+            .args(["--headless", "--no-sandbox", "--disable-gpu", "--disable-dev-shm-usage"])
+            .args(["--remote-debugging-port=0", "--disable-background-networking"])
+            .arg("--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1")
+            .arg(format!("--user-data-dir={}", profile.path("profile").display()))
+            .stdout(Stdio::null())
+            .stderr(Stdio::null());
+        let process = command.spawn().expect("chromium is installed");
+        let address = eventually("Chromium listens", async || {
+            let text = std::fs::read_to_string(profile.path("profile/DevToolsActivePort")).ok()?;
+            text.split_once('\n').map(|(port, path)| format!("ws://127.0.0.1:{port}{path}"))
+        })
+        .await;
+        let (browser, mut messages) = Browser::connect(address).await.unwrap();
+        tokio::spawn(async move { while messages.next().await.is_some() {} });
+        let page = browser.new_page("about:blank").await.unwrap();
+        page.evaluate_on_new_document(WATCH).await.unwrap();
+        let url = server.url.clone();
+        let tab = Self { page, url, _browser: browser, _process: process, _profile: profile };
+        tab.resize(1440).await;
+        tab.go(path).await;
+        tab
+    }
+
+    pub(super) async fn go(&self, path: &str) {
+        self.page.goto(format!("{}{path}", self.url)).await.unwrap();
+        self.until("document.readyState === 'complete'").await;
+    }
+
+    pub(super) async fn resize(&self, width: i64) {
+        let screen = SetDeviceMetricsOverrideParams::new(width, 900, 1.0, false);
+        self.page.execute(screen).await.unwrap();
+    }
+
+    pub(super) async fn prefer(&self, scheme: &str) {
+        let feature = MediaFeature::new("prefers-color-scheme", scheme);
+        self.page.emulate_media_features(vec![feature]).await.unwrap();
+    }
+
+    pub(super) async fn run(&self, script: &str) -> Value {
+        self.page.evaluate(script).await.unwrap().value().cloned().unwrap_or_default()
+    }
+
+    /// Waits until an expression is true, through any navigation.
+    pub(super) async fn until(&self, condition: &str) {
+        eventually(condition, async || {
+            let outcome = self.page.evaluate(format!("Boolean({condition})")).await.ok()?;
+            (outcome.value() == Some(&json!(true))).then_some(())
+        })
+        .await;
+    }
+
+    /// Waits until the first element that matches contains the text.
+    pub(super) async fn shows(&self, selector: &str, text: &str) {
+        self.until(&format!("{}?.textContent.includes({})", element(selector), json!(text))).await;
+    }
+
+    pub(super) async fn lacks(&self, selector: &str) {
+        self.until(&format!("!{}", element(selector))).await;
+    }
+
+    pub(super) async fn value(&self, selector: &str) -> Value {
+        self.run(&format!("{}.value", element(selector))).await
+    }
+
+    pub(super) async fn click(&self, selector: &str) {
+        self.until(&format!("document.readyState === 'complete' && {}", element(selector))).await;
+        self.page.find_element(selector).await.unwrap().click().await.unwrap();
+    }
+
+    /// Types over whatever the field holds.
+    pub(super) async fn write(&self, selector: &str, text: &str) {
+        self.click(selector).await;
+        self.run(&format!("{}.select()", element(selector))).await;
+        self.page.execute(InsertTextParams::new(text)).await.unwrap();
+    }
+
+    pub(super) async fn press(&self, key: &str) {
+        self.page.find_element("body").await.unwrap().press_key(key).await.unwrap();
+    }
+
+    /// What axe-core finds serious or critical, and any script error or breach of the policy.
+    pub(super) async fn faults(&self) -> Value {
+        let axe = installed_tool("node_modules/axe-core/axe.min.js");
+        if self.run("typeof axe").await == "undefined" {
+            self.page.evaluate_expression(std::fs::read_to_string(axe).unwrap()).await.unwrap();
+        }
+        let audit = "axe.run({preload: false, resultTypes: ['violations']}).then((report) =>
+            report.violations
+                .filter((rule) => ['serious', 'critical'].includes(rule.impact))
+                .map((rule) => `${rule.id}: ${rule.nodes[0].html} ${rule.nodes[0].failureSummary}`)
+                .concat(faults))";
+        self.run(audit).await
+    }
+}
+
+fn element(selector: &str) -> String {
+    format!("document.querySelector({})", json!(selector))
+}
