@@ -200,7 +200,8 @@ CREATE TABLE idempotency_keys (
 
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
 
--- Each connection keeps its own rows, so that no transaction waits for another to count.
+-- Kept by the server, once a transaction. Each connection has rows of its own, so that none waits
+-- for another to count.
 CREATE TABLE task_counts (
     project TEXT COLLATE "C" NOT NULL,
     status TEXT COLLATE "C" NOT NULL,
@@ -209,26 +210,6 @@ CREATE TABLE task_counts (
     tasks BIGINT NOT NULL,
     PRIMARY KEY (project, status, waiting_on, backend)
 ) WITH (fillfactor = 20);
-
-CREATE FUNCTION count_task() RETURNS trigger LANGUAGE plpgsql AS $$
-BEGIN
-    IF (old.project, old.status, old.waiting_on)
-        IS NOT DISTINCT FROM (new.project, new.status, new.waiting_on)
-    THEN
-        RETURN NULL;
-    END IF;
-    INSERT INTO task_counts AS counts (project, status, waiting_on, tasks)
-    SELECT * FROM (VALUES
-        (old.project, old.status, coalesce(old.waiting_on, ''), -1),
-        (new.project, new.status, coalesce(new.waiting_on, ''), 1)
-    ) AS changes (project) WHERE project IS NOT NULL
-    ON CONFLICT (project, status, waiting_on, backend)
-    DO UPDATE SET tasks = counts.tasks + excluded.tasks;
-    RETURN NULL;
-END $$;
-
-CREATE TRIGGER count_task AFTER INSERT OR DELETE OR UPDATE OF project, status, waiting_on ON tasks
-FOR EACH ROW EXECUTE FUNCTION count_task();
 
 -- Moves the counts of connections that have ended into the rows of backend 0.
 CREATE FUNCTION fold_task_counts() RETURNS void LANGUAGE sql AS $$

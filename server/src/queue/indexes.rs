@@ -1,10 +1,11 @@
-//! The tables that restate part of a task for searching by it: labels, edges and held paths.
+//! The tables that restate part of a task for searching by it: counts, labels, edges and paths.
 
 use std::collections::HashSet;
 
 use profclaw_api::{
     TaskId,
     task::{Priority, Status},
+    text::wire_name,
 };
 
 use super::held_paths;
@@ -17,6 +18,7 @@ pub(super) async fn sync(
     before: Option<&Record>,
     after: Option<&Record>,
 ) -> Result<()> {
+    sync_counts(tx, before, after);
     sync_labels(tx, id, before, after).await?;
     sync_dependencies(tx, id, before, after).await?;
     held_paths::sync(tx, id, before, after).await
@@ -26,6 +28,14 @@ pub(super) async fn sync(
 pub(super) fn place(task: &Record) -> Option<(&str, &str, Priority, &[String])> {
     let place = (task.project.as_str(), task.lane(), task.priority, task.brief.labels.as_slice());
     (task.status == Status::Queued).then_some(place)
+}
+
+fn sync_counts(tx: &mut Tx, before: Option<&Record>, after: Option<&Record>) {
+    for (task, tasks) in [(before, -1), (after, 1)] {
+        let Some(Record { project, status, waiting_on, .. }) = task else { continue };
+        let cause = || waiting_on.as_ref().map(wire_name).unwrap_or_default();
+        tx.add_to_count(|| [project.clone(), wire_name(status), cause()], tasks);
+    }
 }
 
 async fn sync_labels(

@@ -30,6 +30,7 @@ pub(crate) async fn queue(tx: &mut Tx, call: &Call<GetQueueStatus>) -> Result<Qu
 
 /// The counts of one project or of all, by name. A project with no tasks is left out.
 pub(crate) async fn count(tx: &mut Tx, project: Option<&str>) -> Result<Vec<ProjectStatus>> {
+    tx.settle_counts().await?;
     let sql = format!(
         "SELECT project, status, nullif(waiting_on, ''), CAST(sum(tasks) AS BIGINT)
          FROM task_counts WHERE {} GROUP BY project, status, waiting_on HAVING sum(tasks) > 0",

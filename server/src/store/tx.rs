@@ -85,10 +85,26 @@ impl Tx {
                            VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7)";
                 connection.execute(sql, columns)?;
             }
-            Connection::Postgres(connection) => connection.log_event(columns),
+            Connection::Postgres(connection) => connection.ledger().log_event(columns),
         }
         self.signal(Signal::Events);
         Ok(())
+    }
+
+    /// Adds to the number of tasks under a project, status and cause of waiting. On libSQL, triggers
+    /// do that. On PostgreSQL, each update of a row in one transaction costs more than the last.
+    pub(crate) fn add_to_count(&mut self, key: impl FnOnce() -> [String; 3], tasks: i64) {
+        if let Connection::Postgres(connection) = &mut self.connection {
+            connection.ledger().add_to_count(key(), tasks);
+        }
+    }
+
+    /// Brings this transaction's view of `task_counts` up to date.
+    pub(crate) async fn settle_counts(&mut self) -> Result<()> {
+        match &mut self.connection {
+            Connection::Libsql(_) => Ok(()),
+            Connection::Postgres(connection) => connection.send_counts().await,
+        }
     }
 
     /// Runs a statement that returns no rows, without a round trip of its own. If it fails, the

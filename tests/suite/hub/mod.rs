@@ -18,7 +18,7 @@ use crate::support::{Reply, Rest, Sandbox, Server, eventually};
 const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/suite/hub/fixtures");
 
 /// The config of `fixtures/scripted.sh`.
-fn scripted(name: &str) -> Value {
+pub(crate) fn scripted(name: &str) -> Value {
     json!({"name": name, "command": "sh", "args": [format!("{FIXTURES}/scripted.sh")]})
 }
 
@@ -46,7 +46,7 @@ async fn tool(caller: &Rest, name: &str) -> Option<Value> {
     list["tools"].as_array().unwrap().iter().find(|tool| tool["name"] == name).cloned()
 }
 
-async fn until_tool(caller: &Rest, name: &str) -> Value {
+pub(crate) async fn until_tool(caller: &Rest, name: &str) -> Value {
     eventually(&format!("{name} is offered"), async || tool(caller, name).await).await
 }
 

@@ -5,7 +5,7 @@ use nix::sys::signal::Signal;
 use serde_json::json;
 
 use super::cluster::Cluster;
-use crate::{server::events, support::eventually, webhooks::receiver::Receiver};
+use crate::{hub, server::events, support::eventually, webhooks::receiver::Receiver};
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
@@ -124,4 +124,22 @@ async fn a_webhook_gets_each_event_once_and_in_order_from_three_replicas() {
     }
     let seqs = receiver.received().into_iter().map(|it| it.json()["seq"].as_u64().unwrap());
     assert_eq!(Vec::from_iter(seqs), Vec::from_iter(1..=30));
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn mcp_servers_and_connected_clients_are_shared() {
+    let cluster = Cluster::start();
+    let [a, b] = cluster.replicas().await;
+    a.post("/api/mcp/clients", json!({"sessionId": "s1", "agent": "clerk"})).await.ok();
+    assert_eq!(b.get("/api/mcp/clients").await.ok()["clients"][0]["agent"], "clerk");
+
+    a.admin().post("/api/mcp/servers", hub::scripted("shared")).await.ok();
+    hub::until_tool(&b, "shared__odd_name").await;
+    a.admin().delete("/api/mcp/servers/1").await.ok();
+    eventually("its tools are gone from the other replica", async || {
+        let tools = b.get("/api/mcp/tools").await.ok()["tools"].to_string();
+        (!tools.contains("shared__")).then_some(())
+    })
+    .await;
 }

@@ -11,12 +11,13 @@ use super::{
     address::Address,
     codec,
     fault::{Fault, Kind, describe},
+    ledger::{Bulk, Ledger},
     link::{Answer, Link, Request},
     schema,
 };
 use crate::{
     error::{Error, Result},
-    store::{FromRow, Params, Row, Value},
+    store::{FromRow, Params, Row},
 };
 
 const CACHED_STATEMENTS: usize = 512;
@@ -50,8 +51,7 @@ pub(in crate::store) struct Connection {
     statements: HashMap<String, Statement>,
     held_back: Vec<Request>,
     sent: u64,
-    /// The transaction's events, as one list for each column.
-    events: Vec<Vec<Value<'static>>>,
+    ledger: Ledger,
     /// How many statements may have changed something.
     pub(super) writes: u64,
     /// Outlasts a caller that ignores an error, as `COMMIT` would roll back without a word.
@@ -77,7 +77,7 @@ impl Connection {
             statements: HashMap::new(),
             held_back: Vec::new(),
             sent: 0,
-            events: Vec::new(),
+            ledger: Ledger::default(),
             writes: 0,
             fault: None,
         })
@@ -98,12 +98,9 @@ impl Connection {
     /// The events are numbered under a lock that lasts until the commit, so they become visible in
     /// order. Both leave in one packet, so the lock is never held across the network.
     pub(super) async fn commit(&mut self) -> Result<()> {
-        if !self.events.is_empty() {
-            let sql = "SELECT append_events(?1, ?2, ?3, ?4, ?5, ?6, ?7)";
-            let statement = self.prepare(sql, &[]).await?;
-            let params = self.events.drain(..).map(boxed).collect();
-            self.held_back.push(Request { statement, params });
-        }
+        self.send_counts().await?;
+        let events = self.ledger.take_events();
+        self.hold_back_bulk(events).await?;
         self.hold_back("COMMIT", &[]).await?;
         let outcome = self.flush().await.map(drop);
         if let Some(fault) = self.fault.as_mut().filter(|it| it.kind == Kind::Disconnected) {
@@ -113,7 +110,7 @@ impl Connection {
     }
 
     pub(super) async fn roll_back(&mut self) -> Result<()> {
-        self.events.clear();
+        self.ledger = Ledger::default();
         self.fault = None;
         // A failed transaction accepts nothing else.
         let statement = self.prepare("ROLLBACK", &[]).await?;
@@ -125,12 +122,15 @@ impl Connection {
         self.link.close().await;
     }
 
-    pub(in crate::store) fn log_event(&mut self, columns: Params<'_>) {
+    /// Adding to it counts as a write.
+    pub(in crate::store) fn ledger(&mut self) -> &mut Ledger {
         self.writes += 1;
-        self.events.resize_with(columns.len(), Vec::new);
-        for (list, value) in self.events.iter_mut().zip(columns) {
-            list.push(codec::owned(value.to_value()));
-        }
+        &mut self.ledger
+    }
+
+    pub(in crate::store) async fn send_counts(&mut self) -> Result<()> {
+        let counts = self.ledger.take_counts();
+        self.hold_back_bulk(counts).await
     }
 
     pub(in crate::store) async fn send(&mut self, sql: &str, params: Params<'_>) -> Result<()> {
@@ -169,6 +169,15 @@ impl Connection {
         self.writes += u64::from(!sql.trim_start().starts_with("SELECT"));
         let params = params.iter().map(|param| boxed(codec::owned(param.to_value()))).collect();
         self.held_back.push(Request { statement, params });
+        Ok(())
+    }
+
+    async fn hold_back_bulk(&mut self, statements: Vec<Bulk>) -> Result<()> {
+        for (sql, columns) in statements {
+            let statement = self.prepare(sql, &[]).await?;
+            let params = columns.into_iter().map(boxed).collect();
+            self.held_back.push(Request { statement, params });
+        }
         Ok(())
     }
 

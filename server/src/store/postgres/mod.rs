@@ -7,6 +7,7 @@ mod codec;
 mod connection;
 mod fault;
 mod inbox;
+mod ledger;
 mod link;
 mod peers;
 mod schema;
