@@ -1,5 +1,6 @@
 //! Beads' `issues.jsonl`: one issue a line.
 
+use chrono::{DateTime, Utc};
 use profclaw_api::{
     ApiError, Timestamp,
     archive::{ArchivedRemark, ArchivedTask, RemarkKind},
@@ -80,7 +81,7 @@ fn add_issue(
     let mut unfit = Vec::new();
     let mut time = |name| {
         let Some(text) = fields.word(name)? else { return Ok::<_, ApiError>(None) };
-        let time = text.parse::<Timestamp>().ok();
+        let time = time_of(&text);
         unfit.extend(time.is_none().then_some((name, text)));
         Ok(time)
     };
@@ -119,6 +120,11 @@ fn add_issue(
     Ok(place)
 }
 
+/// Also takes an offset without its colon.
+fn time_of(text: &str) -> Option<Timestamp> {
+    text.parse::<DateTime<Utc>>().ok().map(Timestamp::from)
+}
+
 /// 0 to 4, or `P0` to `P4` as Beads shows them.
 fn priority_of(word: &str) -> Option<Priority> {
     let level: u8 = word.trim_start_matches(['P', 'p']).parse().ok().filter(|level| *level <= 4)?;
@@ -133,7 +139,7 @@ fn comments(issue: &mut Fields<'_>) -> Result<Vec<ArchivedRemark>, ApiError> {
         notes.push(ArchivedRemark {
             kind: RemarkKind::Note,
             author: excerpt(&author, limits::NAME_CHARS - 1).into_owned(),
-            at: comment.word("created_at")?.and_then(|time| time.parse().ok()),
+            at: comment.word("created_at")?.and_then(|text| time_of(&text)),
             text: comment.text("text")?.unwrap_or_else(|| object.get().to_owned()),
         });
     }

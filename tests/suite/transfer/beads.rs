@@ -8,6 +8,7 @@ async fn issues_arrive_with_their_text_times_and_edges() {
     let server = Server::start().await;
     let saved =
         format!("\u{feff}{}", BEADS.replace('\n', "\r\n\r\n").replace("closed\"", "CLOSED\""));
+    let saved = saved.replace("+02:00", "+0200");
     for (project, file) in [("clean", BEADS), ("saved", &saved)] {
         let summary = import(&server, file, &["--project", project]).await;
         assert_eq!(summary["created"], 4);

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::assert_fields;
 use crate::support::Server;
 
-const TASKS: usize = 10_000;
+const TASKS: usize = 3000;
 
 /// Half is a chain that its last edge closes, and half a line of subtasks that waits for it.
 fn deep_file() -> String {

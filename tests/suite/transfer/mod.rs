@@ -36,8 +36,8 @@ async fn by_source(server: &Server, project: &str) -> BTreeMap<String, Value> {
         tasks.iter().map(|task| (task["id"].to_string(), task["sourceId"].clone())).collect();
     for task in &mut tasks {
         let name = |id: &Value| names.get(&id.to_string()).cloned().unwrap_or_default();
-        task["parentId"] = name(&task["parentId"]);
         task["dependsOn"] = task["dependsOn"].as_array().unwrap().iter().map(name).collect();
+        task["parentId"] = name(&task["parentId"]);
     }
     tasks.into_iter().map(|task| (task["sourceId"].as_str().unwrap().to_owned(), task)).collect()
 }
