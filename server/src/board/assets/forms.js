@@ -1,6 +1,6 @@
 // Sends forms without leaving the page, so that a refusal loses nothing that was typed.
 
-import { refresh } from "./live.js";
+import { refreshNow } from "./live.js";
 
 const UNREACHABLE = "The server did not answer. Your text is still here: try again.";
 
@@ -45,7 +45,7 @@ async function send(form, body) {
     // The matter is settled, so a draft beside this form is no longer needed either.
     const settled = form.closest(".actions")?.querySelectorAll("form") ?? [form];
     settled.forEach((other) => other.reset());
-    void refresh();
+    refreshNow();
   }
   return undefined;
 }

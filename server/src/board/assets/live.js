@@ -25,6 +25,7 @@ let changes;
 let nextConnection;
 let isRefreshing = false;
 let isStale = false;
+let endRest = () => {};
 
 export function stayLive() {
   document.addEventListener("visibilitychange", connect);
@@ -58,17 +59,26 @@ function connectIn(millis) {
   nextConnection = setTimeout(connect, millis);
 }
 
+/** What a person just did shows at once, however busy the server is. */
+export function refreshNow() {
+  void refresh();
+  endRest();
+}
+
 /** However often this is called, one fetch runs at a time, and one follows the last call. */
-export async function refresh() {
+async function refresh() {
   isStale = true;
   if (isRefreshing) return;
   isRefreshing = true;
   while (isStale) {
     isStale = false;
     const start = performance.now();
+    const { promise: rested, resolve } = Promise.withResolvers();
+    endRest = () => resolve(undefined);
     show(await fetchAndApply().catch(() => /** @type {const} */ ("lost")));
     const rest = Math.max(LEAST_REST_MILLIS, REST_FACTOR * (performance.now() - start));
-    await new Promise((resume) => setTimeout(resume, Math.min(rest, LONGEST_REST_MILLIS)));
+    setTimeout(resolve, Math.min(rest, LONGEST_REST_MILLIS));
+    await rested;
   }
   isRefreshing = false;
 }
