@@ -6,6 +6,7 @@ mod clients;
 mod commands;
 mod outside;
 mod plugins;
+mod replicas;
 mod servers;
 
 use std::fs;

@@ -12,7 +12,7 @@ use crate::support::{Server, connect_to_postgres, eventually};
 pub(super) const ADMIN_TOKEN: &str = "the-admin-token-that-every-replica-shares";
 
 /// A scratch cluster that a test may stop and start.
-pub(super) struct Cluster {
+pub(crate) struct Cluster {
     /// Removes the cluster when its input ends, even if the tests are killed.
     keeper: Child,
     pub(super) url: String,
@@ -20,7 +20,7 @@ pub(super) struct Cluster {
 }
 
 impl Cluster {
-    pub(super) fn start() -> Self {
+    pub(crate) fn start() -> Self {
         let report = "printenv PROFCLAW_TEST_POSTGRES PROFCLAW_TEST_POSTGRES_FOLDER; cat";
         let mut keeper =
             Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/with-postgres"))
@@ -45,7 +45,7 @@ impl Cluster {
     }
 
     /// Starts servers at the same moment.
-    pub(super) async fn replicas<const N: usize>(&self) -> [Server; N] {
+    pub(crate) async fn replicas<const N: usize>(&self) -> [Server; N] {
         let servers = join_all((0..N).map(|_| replica_at(&self.url))).await;
         servers.try_into().ok().unwrap()
     }

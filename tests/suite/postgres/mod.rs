@@ -1,7 +1,7 @@
 //! Several servers on one PostgreSQL cluster, which each test starts for itself.
 
 mod chaos;
-mod cluster;
+pub(crate) mod cluster;
 mod outages;
 mod races;
 mod replicas;
