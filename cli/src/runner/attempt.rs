@@ -27,9 +27,10 @@ use super::{
     journal::{Entry, Stage},
     lease::{Lease, insist},
     log::Log,
-    process::{Exit, Job},
+    process::{Exit, Job, names_no_program},
     prompt,
     relay::{Relay, Seen},
+    supervisor::NOT_FOUND,
     transcript::Transcript,
     verdict::{Ending, Run},
     worktree::Worktree,
@@ -134,6 +135,10 @@ impl Attempt<'_> {
         let job = self.job(&shell, Path::new("/dev/null"));
         match self.status_of(role, self.runner.launcher.run(job, |_| {}).await?)? {
             0 => Ok(()),
+            NOT_FOUND if names_no_program(command).await => Err(Ending::halt(format!(
+                "The {role} `{command}` could not start.\n{}",
+                self.log.tail(start)
+            ))),
             status => Err(Ending::retry(format!(
                 "The {role} `{command}` failed with status {status}.\n{}",
                 self.log.tail(start)

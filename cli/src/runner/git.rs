@@ -14,6 +14,8 @@ pub(super) const LOCATION_VARIABLES: [&str; 4] =
     ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR"];
 /// `git merge-tree --write-tree` came with this release.
 const OLDEST_VERSION: (u32, u32) = (2, 38);
+/// The file mode of a submodule's entry in a tree.
+const LINK_MODE: &str = "160000";
 
 /// Git, in the top folder of one work tree.
 #[derive(Clone)]
@@ -120,6 +122,28 @@ impl Git {
         let filter = format!("--diff-filter={kinds}");
         let arguments = ["diff-tree", "-r", "-z", "--name-only", "--no-renames", &filter, from, to];
         Ok(fields(&self.pipe(&arguments, b"").await?).collect())
+    }
+
+    /// Folders that became links to a nested repository, where no submodule was declared. Git
+    /// records such a link in place of the files.
+    pub(super) async fn nested_repositories(
+        &self,
+        from: &str,
+        to: &str,
+    ) -> Result<Vec<String>, ApiError> {
+        let arguments =
+            ["diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", from, to];
+        let listing: Vec<String> = fields(&self.pipe(&arguments, b"").await?).collect();
+        // Each change is `:OLD_MODE NEW_MODE …`, and then its path.
+        let (changes, _) = listing.as_chunks::<2>();
+        if changes.iter().any(|[_, path]| path == ".gitmodules") {
+            return Ok(Vec::new());
+        }
+        let is_new_link = |modes: &str| {
+            modes.trim_start_matches(':').split(' ').position(|mode| mode == LINK_MODE) == Some(1)
+        };
+        let links = changes.iter().filter(|[modes, _]| is_new_link(modes));
+        Ok(links.map(|[_, path]| path.clone()).collect())
     }
 
     async fn output(

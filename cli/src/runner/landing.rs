@@ -31,6 +31,14 @@ impl Attempt<'_> {
                 )));
             }
         };
+        let nested = repository.git.nested_repositories(&tip, &commit).await?;
+        if !nested.is_empty() {
+            return Err(Ending::retry(format!(
+                "Git cannot commit the files of a folder that has a `.git` of its own. Remove \
+                 that, or make the folder a submodule: {}",
+                nested.join(", ")
+            )));
+        }
         self.check(work, &commit).await?;
         let completion = Box::new(self.describe(&tip, &commit, output).await?);
 
@@ -48,8 +56,13 @@ impl Attempt<'_> {
     async fn check(&self, work: &str, merged: &str) -> Result<(), Ending> {
         let Some(check) = &self.runner.args.verify else { return Ok(()) };
         self.worktree.check_out(merged).await.map_err(Ending::blame_work)?;
+        let is_undone = self.worktree.remove_setup_files_if_edited().await;
+        let is_undone = is_undone.map_err(Ending::blame_work)?;
         // Approved work has a new worktree, and other tasks' work may bring new dependencies.
-        if self.task.approved || self.runner.repository.git.differ(work, merged).await? {
+        if is_undone
+            || self.task.approved
+            || self.runner.repository.git.differ(work, merged).await?
+        {
             self.set_up().await?;
         }
         self.run_shell("check", check).await

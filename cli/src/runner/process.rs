@@ -94,6 +94,17 @@ impl Launcher {
     }
 }
 
+/// Whether a shell command starts with a bare name that the shell does not know. Unlike a missing
+/// script, that is no task's fault.
+pub(super) async fn names_no_program(command: &str) -> bool {
+    let name = command.split_whitespace().next().unwrap_or_default();
+    if !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c)) {
+        return false;
+    }
+    let lookup = Command::new("sh").args(["-c", r#"command -v "$0""#, name]).output().await;
+    lookup.is_ok_and(|lookup| !lookup.status.success())
+}
+
 async fn copy_lines(stdout: ChildStdout, log: &Log, mut on_line: impl FnMut(&str)) {
     let mut reader = BufReader::new(stdout);
     let mut line = Vec::new();

@@ -3,6 +3,7 @@
 mod claude;
 mod crashes;
 mod landing;
+mod left_out;
 mod limits;
 mod people;
 mod processes;

@@ -74,3 +74,19 @@ async fn nothing_lands_on_an_integration_branch_that_something_else_moved() {
     assert_has(&ran.stderr, &["Something else moved", &shop.shell("git rev-parse main").await]);
     assert_eq!(standing(&shop.task(&id).await), ("queued", 0));
 }
+
+#[tokio::test]
+#[ignore = "needs git and curl"]
+async fn a_mistyped_check_stops_the_runner_and_keeps_the_work() {
+    let shop = Workshop::open().await;
+    let (first, second) = (shop.add("One").await, shop.add("Two").await);
+
+    let work = ["work", "--until-empty", "--verify", "no-such-check --all", "--", "touch", "text"];
+    assert_has(&shop.cli().refused(&work, "conflict").await, &["could not start", "no-such-check"]);
+    assert_eq!(standing(&shop.task(&first).await), ("queued", 0));
+    assert_eq!(shop.event_types(&second).await, ["task.created"]);
+
+    shop.work(&["--until-empty"]).start("touch $ID").ends_with(0).await;
+    assert_eq!(shop.landed_changes().await, "task_01 task_02 text");
+    shop.assert_sound().await;
+}
