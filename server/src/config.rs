@@ -16,6 +16,7 @@ use crate::{
 const DEFAULT_BIND: &str = "localhost:3000";
 const DEFAULT_DATABASE: &str = "profclaw.db";
 const RETENTION: &str = "PROFCLAW_RETENTION_DAYS";
+const SHORTEST_ADMIN_TOKEN: usize = 12;
 
 #[derive(clap::Args)]
 pub struct ServeArgs {
@@ -75,6 +76,17 @@ impl Config {
             let problem = "must be set with PostgreSQL, to one long secret for all the servers";
             return Err(ApiError::invalid("PROFCLAW_ADMIN_TOKEN", problem));
         }
+        if config.admin_token.as_ref().is_some_and(|token| token.len() < SHORTEST_ADMIN_TOKEN) {
+            let problem = format!(
+                "must have at least {SHORTEST_ADMIN_TOKEN} characters; `openssl rand -hex 32` \
+                 makes one"
+            );
+            return Err(ApiError::invalid("PROFCLAW_ADMIN_TOKEN", problem));
+        }
+        if is_connection_string(&config.database) {
+            let problem = "must be a postgres:// URL, not a list of keywords and values";
+            return Err(ApiError::invalid("PROFCLAW_DATABASE_URL", problem));
+        }
         Ok(config)
     }
 
@@ -113,5 +125,12 @@ fn retention(days: &str) -> Result<Duration, ApiError> {
     let days = days.trim().parse().ok().filter(|days: &f64| *days > 0.0);
     days.and_then(|days| Duration::try_from_secs_f64(days * 86_400.0).ok()).ok_or_else(|| {
         ApiError::invalid(RETENTION, "must be a number above zero; unset it to keep every task")
+    })
+}
+
+/// Such as `host=db password=…`, which would otherwise become the name of a new libSQL file.
+fn is_connection_string(database: &str) -> bool {
+    database.split_once('=').is_some_and(|(keyword, _)| {
+        keyword.chars().all(|character| character.is_ascii_alphabetic() || " _".contains(character))
     })
 }

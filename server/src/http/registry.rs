@@ -140,8 +140,9 @@ pub(crate) async fn admit(app: &App, route: &Route, request: &Parts) -> Result<C
     if caller.role < role {
         let mut refusal = caller.require(role, &route.summary.to_lowercase());
         if let (Err(error), Credential::Local) = (&mut refusal, caller.credential) {
-            let message = "This needs the admin token, which is in the file admin-token in the \
-                           server's home. Send it as `Authorization: Bearer TOKEN`.";
+            let message = "This needs the admin token, which is the server's PROFCLAW_ADMIN_TOKEN \
+                           or else the file admin-token in its home. Set PROFCLAW_API_TOKEN to \
+                           it, or send it as `Authorization: Bearer TOKEN`.";
             *error = ApiError::new(ErrorCode::Unauthorized, message);
         }
         refusal?;

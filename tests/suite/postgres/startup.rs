@@ -32,6 +32,17 @@ async fn a_missing_admin_token_or_database_is_named_and_the_password_is_not() {
 }
 
 #[tokio::test]
+async fn a_placeholder_is_no_admin_token_and_a_connection_string_is_no_file_name() {
+    let url = format!("postgres://me@127.0.0.1:{}/queue", free_port());
+    let message = refusal(&url, Some("...")).await;
+    assert!(message.contains("at least 12 characters"), "{message}");
+    for keywords in ["host=127.0.0.1 password=hunter2", "User Id=me;Password=hunter2"] {
+        let message = refusal(keywords, Some(ADMIN_TOKEN)).await;
+        assert!(message.contains("postgres://") && !message.contains("hunter2"), "{message}");
+    }
+}
+
+#[tokio::test]
 #[ignore = "needs PostgreSQL"]
 async fn replicas_that_start_together_migrate_once() {
     let cluster = Cluster::start();
