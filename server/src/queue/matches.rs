@@ -50,6 +50,18 @@ impl<'a> Part<'a> {
         self
     }
 
+    fn within(mut self, filter: &TaskFilter, project: Option<&'a str>) -> Self {
+        if let Some(project) = project {
+            self = self.and("t.project = ?", Value::Text(project.into()));
+        }
+        if filter.status.is_empty() {
+            return self;
+        }
+        let statuses = Status::ALL.into_iter().filter(|status| wants(filter, status));
+        let names = Vec::from_iter(statuses.map(|status| format!("'{status}'")));
+        self.and_plain(&format!("t.status IN ({})", names.join(", ")))
+    }
+
     fn params(&self) -> Vec<&dyn ToValue> {
         self.values.iter().map(|value| value as &dyn ToValue).collect()
     }
@@ -94,11 +106,23 @@ pub(super) async fn find(
         && filter.agent.is_none()
         && filter.parent_id.is_none()
         && query_of(filter).is_none();
+    let (groups, tasks) = by_project_and_status(tx, filter, project).await?;
     let mut matches = Matches::default();
     let parts = if has_stored_count {
-        by_project_and_status(tx, filter, project, &mut matches.total).await?
+        matches.total = tasks;
+        groups
     } else {
-        let parts = by_other_fields(tx, filter, project);
+        // Start from whatever is likely to leave the fewest tasks to look at.
+        let is_narrow = filter.parent_id.is_some() || query_of(filter).is_some();
+        let (starts, labels) = match filter.labels.split_first() {
+            _ if tasks <= limits::COUNTED_TOTAL && !is_narrow => (groups, &filter.labels[..]),
+            Some((first, others)) if !is_narrow => {
+                (vec![Part::labelled(first).within(filter, project)], others)
+            }
+            _ => (vec![Part::everything().within(filter, project)], &filter.labels[..]),
+        };
+        let narrowed = starts.into_iter().flat_map(|start| narrow(tx, start, filter, labels));
+        let parts = Vec::from_iter(narrowed);
         for part in &parts {
             if !matches.total_is_capped {
                 matches.total += part.count(tx).await?;
@@ -122,17 +146,17 @@ fn wants(filter: &TaskFilter, status: &Status) -> bool {
     filter.status.is_empty() || filter.status.contains(status)
 }
 
+/// The tasks of the filter's projects and statuses, and how many they are.
 async fn by_project_and_status(
     tx: &mut Tx,
     filter: &TaskFilter,
     project: Option<&str>,
-    total: &mut u64,
-) -> Result<Vec<Part<'static>>> {
-    let mut parts = Vec::new();
+) -> Result<(Vec<Part<'static>>, u64)> {
+    let (mut parts, mut total) = (Vec::new(), 0);
     for group in status::count(tx, project).await? {
         for (status, tasks) in group.counts {
             if tasks > 0 && wants(filter, &status) {
-                *total += tasks;
+                total += tasks;
                 let name = Value::Text(group.project.clone().into());
                 let part = Part::everything().and("t.project = ?", name);
                 parts.push(part.and_plain(&format!("t.status = '{status}'")));
@@ -140,17 +164,17 @@ async fn by_project_and_status(
         }
     }
     let is_unfiltered = project.is_none() && filter.status.is_empty();
-    Ok(if is_unfiltered { vec![Part::everything()] } else { parts })
+    Ok((if is_unfiltered { vec![Part::everything()] } else { parts }, total))
 }
 
-fn by_other_fields<'a>(tx: &Tx, filter: &'a TaskFilter, project: Option<&'a str>) -> Vec<Part<'a>> {
-    // A parent or a query is likely to leave fewer tasks than any other field.
-    let is_narrow = filter.parent_id.is_some() || query_of(filter).is_some();
-    let (mut part, other_labels) = match filter.labels.split_first() {
-        Some((first, others)) if !is_narrow => (Part::labelled(first), others),
-        _ => (Part::everything(), filter.labels.as_slice()),
-    };
-    for label in other_labels {
+/// Applies the other fields. One that has several values splits the part.
+fn narrow<'a>(
+    tx: &Tx,
+    mut part: Part<'a>,
+    filter: &'a TaskFilter,
+    labels: &'a [String],
+) -> Vec<Part<'a>> {
+    for label in labels {
         let condition = "EXISTS (SELECT 1 FROM task_labels WHERE label = ? AND task_id = t.id)";
         part = part.and(condition, label.to_value());
     }
@@ -160,14 +184,6 @@ fn by_other_fields<'a>(tx: &Tx, filter: &'a TaskFilter, project: Option<&'a str>
     if let Some(query) = query_of(filter) {
         let Some((condition, words)) = search::condition(tx, query) else { return Vec::new() };
         part = part.and(condition, Value::Text(words.into()));
-    }
-    if let Some(project) = project {
-        part = part.and("t.project = ?", Value::Text(project.into()));
-    }
-    if !filter.status.is_empty() {
-        let statuses = Status::ALL.into_iter().filter(|status| wants(filter, status));
-        let names = Vec::from_iter(statuses.map(|status| format!("'{status}'")));
-        part = part.and_plain(&format!("t.status IN ({})", names.join(", ")));
     }
 
     let mut parts = vec![part];

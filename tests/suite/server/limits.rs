@@ -76,7 +76,7 @@ async fn check_each_limit(server: &Server) {
     server.send("POST", "/api/tasks", brackets).await.refused(400, "invalid_input");
 
     // No byte of these bodies is sent, so only their announced length can have been refused.
-    for (path, limit) in [("/api/tasks", 2 * MEBIBYTE)] {
+    for (path, limit) in [("/api/tasks", 2 * MEBIBYTE), ("/api/import", 64 * MEBIBYTE)] {
         let mut status = String::new();
         let socket = begin_upload(server, path, limit + 1, 0).await;
         BufReader::new(socket).read_line(&mut status).await.unwrap();

@@ -71,3 +71,32 @@ async fn status_counts_follow_every_move() {
     assert_eq!([count(0, "in_progress"), count(0, "pending"), count(0, "queued")], [1, 0, 0]);
     assert_eq!([count(1, "pending"), count(1, "queued")], [1, 2]);
 }
+
+/// Past this size, a list starts from its label, priority or agent instead of its status.
+#[tokio::test]
+async fn filters_hold_among_more_tasks_than_are_counted() {
+    let server = mixed_backlog().await;
+    let crowd = json!({"tasks": vec![json!({"title": "t", "project": "a", "priority": 4}); 1000]});
+    for _ in 0..11 {
+        server.post("/api/tasks/batch", crowd.clone()).await.ok();
+    }
+    for (query, expected) in [
+        ("labels=x,y&status=queued&project=a", vec![1]),
+        ("labels=x", vec![2, 1]),
+        ("priority=1,2&project=a", vec![4, 1]),
+        ("agent=me", vec![4, 2]),
+    ] {
+        assert_eq!(
+            ids(&server.get(&format!("/api/tasks?{query}")).await.ok()),
+            expected,
+            "{query}"
+        );
+    }
+    for (query, total) in
+        [("project=a", json!([11_003, false])), ("priority=4", json!([10_000, true]))]
+    {
+        let page = server.get(&format!("/api/tasks?{query}")).await.ok();
+        assert_eq!(json!([page["total"], page["totalIsCapped"]]), total);
+        assert_eq!(ids(&page)[0], 11_005);
+    }
+}

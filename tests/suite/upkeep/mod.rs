@@ -7,6 +7,7 @@ mod full_disk;
 mod logs;
 mod metrics;
 mod retention;
+mod upgrades;
 
 use std::path::Path;
 
