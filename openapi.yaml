@@ -3298,6 +3298,9 @@ components:
         forced:
           type: boolean
           description: The report overrode a holder or a wait.
+        imported:
+          type: boolean
+          description: It came with an import, and is sent to no webhook.
       description: What changed. Long text and lists are cut here; the task has them whole.
     QueueStatus:
       type: object

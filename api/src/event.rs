@@ -146,4 +146,7 @@ pub struct EventData {
     /// The report overrode a holder or a wait.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub forced: bool,
+    /// It came with an import, and is sent to no webhook.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub imported: bool,
 }

@@ -79,7 +79,8 @@ impl Endpoint {
     }
 
     pub(super) fn wants(&self, event: &Event) -> bool {
-        (self.events.is_empty() || self.events.contains(&event.kind))
+        !event.data.imported
+            && (self.events.is_empty() || self.events.contains(&event.kind))
             && self.project.as_ref().is_none_or(|project| *project == event.project)
     }
 

@@ -54,7 +54,11 @@ async fn an_export_restores_whole_and_exports_the_same_again() {
     let paths = (1..=8).flat_map(|id| [format!("tasks/{id}"), format!("tasks/{id}/events")]);
     for path in paths.chain(["questions".into(), "queue/status".into()]) {
         let path = format!("/api/{path}");
-        assert_eq!(copy.get(&path).await.ok(), origin.get(&path).await.ok(), "{path}");
+        let mut expected = origin.get(&path).await.ok();
+        if let Some(Value::Array(events)) = expected.get_mut("events") {
+            events.iter_mut().for_each(|event| event["data"]["imported"] = true.into());
+        }
+        assert_eq!(copy.get(&path).await.ok(), expected, "{path}");
     }
     assert_eq!(import(&copy, &exported, &[]).await["skipped"], 8);
     assert_eq!(export(&copy).await, exported);

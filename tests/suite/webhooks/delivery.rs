@@ -90,3 +90,19 @@ async fn a_proxy_in_the_servers_environment_is_not_used() {
     receiver.until(1).await;
     assert!(proxy.received().is_empty());
 }
+
+#[tokio::test]
+async fn an_import_is_not_sent_but_later_work_on_its_tasks_is() {
+    let (origin, server) = (Server::start().await, Server::start().await);
+    let id = origin.create(json!({"title": "Done long ago"})).await;
+    origin.act(&id, "complete", json!({})).await.ok();
+    let receiver = Receiver::healthy().await;
+    add(&server, &receiver, json!({})).await;
+
+    let backlog = json!({"tasks": [{"id": 1, "title": "From a backlog"}]}).to_string();
+    for file in [origin.cli().text(&["export"]).await, backlog] {
+        assert_eq!(server.cli().with_input(file).ok(&["import", "-"]).await["created"], 1);
+    }
+    server.act("2", "cancel", json!({})).await.ok();
+    assert_eq!(receiver.until(1).await[0].json()["type"], "task.cancelled");
+}

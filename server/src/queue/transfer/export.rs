@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Seek};
 use profclaw_api::{
     TaskId,
     archive::{ArchivedEvent, ArchivedQuestion, ArchivedRemark, Header, Line, Totals, VERSION},
-    event::Event,
+    event::{Event, EventData},
     operations::transfer::ExportTasks,
 };
 
@@ -91,6 +91,8 @@ async fn write_events(tx: &mut Tx, wanted: Option<&str>, file: &mut Spool) -> Re
         after = last.seq;
         for Event { kind, task_id, project, at, actor, source, data, .. } in page {
             if wanted.is_none_or(|name| name == project) {
+                // How an event reached this server is no part of its task's history.
+                let data = EventData { imported: false, ..data };
                 let event = ArchivedEvent { kind, task_id, project, at, actor, source, data };
                 Line::Event(Box::new(event)).write_to(file).map_err(no_room)?;
                 written += 1;

@@ -51,7 +51,8 @@ pub(crate) async fn run(tx: &mut Tx, request: &Request) -> Result<ImportSummary>
         commit::offer(tx, &task);
         if request.1.header.converted {
             let (title, mut change) = (Some(task.brief.title.clone()), Change::new(task, tx.now()));
-            change.emit(EventKind::Created, EventData { title, ..EventData::default() });
+            let data = EventData { title, imported: true, ..EventData::default() };
+            change.emit(EventKind::Created, data);
             commit::publish(tx, actor, &change).await?;
         } else if !created.contains(&task.id) {
             // No event would bring it to the index.
@@ -180,7 +181,7 @@ async fn store_events(
             }
         };
         let Some(id) = target else { continue };
-        let mut data = event.data.clone();
+        let mut data = EventData { imported: true, ..event.data.clone() };
         data.question_id = data.question_id.map(|id| id.saturating_add(question_offset));
         if !keeps_ids {
             data.conflicts.retain_mut(|conflict| {
