@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use profclaw_api::{ApiError, archive::ArchivedTask, task::Status};
+use profclaw_api::{ApiError, archive::ArchivedTask, task::Status, text::excerpt};
 use serde_json::value::RawValue;
 
 use super::{
@@ -33,6 +33,8 @@ pub(super) fn read(text: &str, project: &str) -> Result<Backlog, ApiError> {
     let mut backlog = Backlog::new("taskmaster");
     if has_flat_list {
         read_list(&mut backlog, &mut file, project)?;
+    } else {
+        warn_of_broken_tags(&mut backlog, &file);
     }
     let is_sole = tags.len() == 1;
     for (name, mut tag) in tags {
@@ -43,6 +45,16 @@ pub(super) fn read(text: &str, project: &str) -> Result<Backlog, ApiError> {
         }
     }
     Ok(backlog)
+}
+
+/// In a tagged file every key is a tag, so one without a list may hide tasks.
+fn warn_of_broken_tags(backlog: &mut Backlog, file: &Fields<'_>) {
+    for (name, value) in file.entries.iter().filter(|(_, it)| it.get().starts_with(['{', '['])) {
+        if !value.get().starts_with('{') || !file.inner(value).is_ok_and(|tag| is_flat(&tag)) {
+            let name = excerpt(name, 100);
+            backlog.warnings.push(format!("Left out {name:?}, which has no `tasks` list."));
+        }
+    }
 }
 
 /// A task that has been added, and whose dependencies wait for the rest of its list.

@@ -141,3 +141,14 @@ async fn with_no_file_named_it_looks_in_the_usual_places() {
     let message = server.cli().refused(&["import"], "invalid_input").await;
     assert!(message.contains("several backlogs"), "{message}");
 }
+
+#[tokio::test]
+async fn a_tag_without_a_list_of_tasks_is_named() {
+    let server = Server::start().await;
+    let task = json!({"id": 1, "title": "First"});
+    let file =
+        json!({"bare": [task], "keyed": {"tasks": {"1": task}}, "master": {"tasks": [task]}});
+    let summary = import(&server, &file.to_string(), &[]).await;
+    assert_eq!(summary["created"], 1);
+    assert_warned(&summary, &["Left out \"bare\"", "Left out \"keyed\""]);
+}
