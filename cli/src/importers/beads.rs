@@ -28,8 +28,10 @@ pub(super) fn recognises(line: &Fields<'_>) -> bool {
     is_other_record(line) || is_issue(line)
 }
 
+/// Other trackers' dumps have an id and a title too, but number their issues.
 fn is_issue(line: &Fields<'_>) -> bool {
-    line.has("id") && ["title", "status", "issue_type"].iter().any(|name| line.has(name))
+    line.peek("id").is_some_and(|id| id.get().starts_with('"'))
+        && ["title", "status", "issue_type"].iter().any(|name| line.has(name))
 }
 
 /// A header, or a memory.

@@ -18,6 +18,7 @@ async fn a_truncated_or_foreign_file_is_refused_with_the_line_and_writes_nothing
         (TASK_MASTER.replace("Proofread", "a\\u0000"), "Task 5: `title` holds a NUL"),
         ("\n{\"name\": \"a package\"}".to_owned(), "line 2: this is not Task Master's"),
         ("{\"tasks\": [{\"label\": \"build\"}]}".to_owned(), "not a Task Master task"),
+        (r#"{"id": 1, "title": "a", "state": "closed"}"#.to_owned(), "line 1: this is not Task"),
         ("id,title\n1,First\n".to_owned(), "line 1: the text is not JSON"),
         (String::new(), "the file is empty"),
         (first_lines(&exported, 3), "line 3: The file stops before its end line"),
