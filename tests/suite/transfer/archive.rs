@@ -110,3 +110,22 @@ async fn projects_move_one_at_a_time_and_keep_their_ids() {
     assert!(copy.events("1").await.is_empty());
     assert_eq!(finds(&copy, "gap").await, "Waiting");
 }
+
+#[tokio::test]
+async fn a_bound_token_cannot_use_up_the_ids_of_questions() {
+    let server = lived_in().await;
+    let asked = json!({
+        "id": u32::MAX, "question": "Why?", "askedBy": "agent", "askedAt": "2026-01-01T00:00:00Z",
+    });
+    let lines = [
+        json!({"profclaw": {"version": 1}}),
+        json!({"task": {"id": "task_01", "title": "Asking", "questions": [asked]}}),
+        json!({"end": {"tasks": 1, "events": 0}}),
+    ];
+    let file = lines.map(|line| line.to_string()).join("\n");
+    let token = server.token("operator", Some("own")).await;
+    let bound = server.cli().with_variable("PROFCLAW_API_TOKEN", &token).with_input(file);
+    bound.ok(&["import", "-"]).await;
+    assert_eq!(server.get("/api/questions?project=own").await.ok()["questions"][0]["id"], 3);
+    assert!(export(&server).await.contains("Why?"));
+}

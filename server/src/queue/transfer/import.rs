@@ -13,7 +13,11 @@ use profclaw_api::{
     task::Status,
 };
 
-use super::{File, matching, tangles};
+use super::{
+    File,
+    matching::{self, QuestionIds},
+    tangles,
+};
 use crate::{
     call::Call,
     error::Result,
@@ -43,9 +47,10 @@ pub(crate) async fn run(tx: &mut Tx, request: &Request) -> Result<ImportSummary>
     graph::lock(tx).await?;
     tx.lock_all_tasks().await?;
     let placement = place(tx, request).await?;
-    let question_offset = tx.last_id("questions").await?;
-    let tasks = store_tasks(tx, request, &placement, question_offset).await?;
-    let created = store_events(tx, request, &placement, question_offset).await?;
+    let last_question = tx.last_id("questions").await?;
+    let question_ids = QuestionIds::new(&request.1, last_question, placement.keeps_ids);
+    let tasks = store_tasks(tx, request, &placement, &question_ids).await?;
+    let created = store_events(tx, request, &placement, &question_ids).await?;
     let actor = request.0.caller.actor();
     for task in tasks.into_iter().flatten() {
         commit::offer(tx, &task);
@@ -88,7 +93,7 @@ async fn store_tasks(
     tx: &mut Tx,
     (_, file): &Request,
     Placement { ids, is_new, keeps_ids, .. }: &Placement,
-    question_offset: i64,
+    question_ids: &QuestionIds,
 ) -> Result<Vec<Option<Record>>> {
     let mut tasks = vec![None; ids.len()];
     let mut has_edges = vec![false; ids.len()];
@@ -98,7 +103,7 @@ async fn store_tasks(
         let depends_on = edges.depends_on.iter().map(|place| ids[*place]).collect();
         edit::link(&mut task, depends_on, edges.parent.map(|place| ids[place]));
         records::insert_with_id(tx, &task).await?;
-        store_conversation(tx, &task, archived, question_offset).await?;
+        store_conversation(tx, &task, archived, question_ids).await?;
         tasks[index] = Some(task);
         has_edges[index] |= !edges.depends_on.is_empty() || edges.parent.is_some();
         edges.parent.into_iter().for_each(|parent| has_edges[parent] = true);
@@ -123,7 +128,7 @@ async fn store_conversation(
     tx: &mut Tx,
     task: &Record,
     archived: &ArchivedTask,
-    question_offset: i64,
+    question_ids: &QuestionIds,
 ) -> Result<()> {
     for remark in &archived.remarks {
         let at = remark.at.unwrap_or(task.created_at);
@@ -139,7 +144,7 @@ async fn store_conversation(
                  (id, task_id, question, options, asked_by, asked_at, answer, answered_by, closed_at)
              VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9)",
             &[
-                &(question_offset + i64::from(asked.id)),
+                &question_ids.get(i64::from(asked.id)),
                 &task.id,
                 &asked.question,
                 &json(&asked.options),
@@ -161,7 +166,7 @@ async fn store_events(
     tx: &mut Tx,
     (_, file): &Request,
     placement: &Placement,
-    question_offset: i64,
+    question_ids: &QuestionIds,
 ) -> Result<HashSet<TaskId>> {
     let Placement { ids, is_new, keeps_ids, last } = placement;
     let placed: HashMap<_, _> = file.ids.iter().copied().zip(ids.iter().copied()).collect();
@@ -182,7 +187,7 @@ async fn store_events(
         };
         let Some(id) = target else { continue };
         let mut data = EventData { imported: true, ..event.data.clone() };
-        data.question_id = data.question_id.map(|id| id.saturating_add(question_offset));
+        data.question_id = data.question_id.map(|id| question_ids.get(id));
         if !keeps_ids {
             data.conflicts.retain_mut(|conflict| {
                 placed.get(&conflict.task_id).inspect(|id| conflict.task_id = **id).is_some()

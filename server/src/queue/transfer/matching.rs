@@ -119,3 +119,27 @@ pub(super) async fn can_keep_ids(
     }
     Ok(true)
 }
+
+/// The ids that a file's questions get, above the newest one given before.
+pub(super) struct QuestionIds {
+    last: i64,
+    /// The file's ids in order, if they are numbered afresh, so that a large one uses none up.
+    renumbered: Option<Vec<i64>>,
+}
+
+impl QuestionIds {
+    pub(super) fn new(file: &File, last: i64, keeps_ids: bool) -> Self {
+        let questions = file.tasks.iter().flat_map(|task| &task.questions);
+        let mut ids: Vec<i64> = questions.map(|question| i64::from(question.id)).collect();
+        ids.sort_unstable();
+        Self { last, renumbered: (!keeps_ids).then_some(ids) }
+    }
+
+    pub(super) fn get(&self, id: i64) -> i64 {
+        let step = match &self.renumbered {
+            Some(ids) => ids.partition_point(|other| *other <= id) as i64,
+            None => id,
+        };
+        self.last.saturating_add(step)
+    }
+}
