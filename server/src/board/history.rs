@@ -111,7 +111,8 @@ impl From<Event> for Entry {
             kind => deed(kind).to_owned(),
         };
         let error = data.error.as_ref().map(|error| error.message.clone());
-        let is_by_hand = matches!(event.source, Source::Board | Source::Cli);
+        let is_by_hand = matches!(event.source, Source::Board | Source::Cli)
+            && event.actor != wire_name(&event.source);
         Self {
             deed: if data.forced { format!("{deed}, by force") } else { deed },
             text: data.message.clone().or(error),

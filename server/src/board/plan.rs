@@ -97,6 +97,8 @@ async fn current_tasks(tx: &mut Tx, visit: &Visit) -> Result<Vec<TaskId>> {
 }
 
 /// Follows links outward from each seed in turn. Says whether it stopped before their end.
+/// From an open seed it goes no further than a completed task, so that history leaves room for
+/// the work in hand.
 async fn explore(
     tx: &mut Tx,
     visit: &Visit,
@@ -105,6 +107,7 @@ async fn explore(
     let (mut tasks, mut seen) = (BTreeMap::new(), HashSet::new());
     for seed in seeds {
         let mut frontier = VecDeque::from([seed]);
+        let mut shows_history = visit.view.task("task")?.is_some();
         while let Some(id) = frontier.pop_front() {
             if !seen.insert(id) {
                 continue;
@@ -122,8 +125,12 @@ async fn explore(
             if tasks.len() == NODES {
                 return Ok((tasks, true));
             }
+            let is_completed = task.status == Status::Completed;
+            shows_history |= is_completed && id == seed;
             tasks.insert(id, task);
-            frontier.extend(links);
+            if shows_history || !is_completed {
+                frontier.extend(links);
+            }
         }
     }
     Ok((tasks, false))

@@ -105,6 +105,13 @@ async fn the_plan_shows_linked_tasks_only_and_is_bounded() {
     assert_eq!(page.matches("id=\"node-").count(), 120);
     assert!(page.contains("part of a larger plan") && !page.contains("Alone"));
     assert!(fetch(&server, "/plan?task=201").await.1.contains("node-task_201"));
+
+    for _ in 0..151 {
+        let claim = server.post("/api/tasks/claim", json!({})).await.ok();
+        let proof = json!({"leaseToken": claim["leaseToken"]});
+        server.act(claim["task"]["id"].as_str().unwrap(), "complete", proof).await.ok();
+    }
+    assert_eq!(fetch(&server, "/plan").await.1.matches("id=\"node-").count(), 51);
 }
 
 #[tokio::test]
