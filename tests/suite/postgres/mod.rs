@@ -6,3 +6,4 @@ mod outages;
 mod races;
 mod replicas;
 mod startup;
+mod webhooks;

@@ -15,7 +15,7 @@ use tokio::{net::TcpListener, task::JoinHandle};
 use crate::support::eventually;
 
 /// The part of every receiver's URL that only an admin may see.
-pub(super) const SECRET_PATH: &str = "/hook/path-is-secret";
+pub(crate) const SECRET_PATH: &str = "/hook/path-is-secret";
 
 /// An endpoint that keeps every request, and answers as it was last told to.
 pub(crate) struct Receiver {
@@ -25,7 +25,7 @@ pub(crate) struct Receiver {
 }
 
 #[derive(Clone)]
-pub(super) enum Answer {
+pub(crate) enum Answer {
     /// With a body that repeats the path, as many frameworks' errors do.
     Status(u16),
     Redirect(String),
@@ -35,8 +35,8 @@ pub(super) enum Answer {
 
 #[derive(Debug, Clone, Serialize)]
 pub(crate) struct Received {
-    pub(super) headers: BTreeMap<String, String>,
-    pub(super) body: String,
+    pub(crate) headers: BTreeMap<String, String>,
+    pub(crate) body: String,
 }
 
 impl Received {
@@ -44,13 +44,13 @@ impl Received {
         serde_json::from_str(&self.body).unwrap()
     }
 
-    pub(super) fn id(&self) -> &str {
+    pub(crate) fn id(&self) -> &str {
         &self.headers["webhook-id"]
     }
 }
 
 impl Receiver {
-    pub(super) async fn start(answer: Answer) -> Self {
+    pub(crate) async fn start(answer: Answer) -> Self {
         let state = Arc::new(Mutex::new((answer, Vec::new())));
         let shared = state.clone();
         let receive = async move |uri: Uri, headers: HeaderMap, body: String| {
@@ -88,7 +88,7 @@ impl Receiver {
     }
 
     /// Changes the answer, and takes the requests that got the old one.
-    pub(super) fn switch_to(&self, answer: Answer) -> Vec<Received> {
+    pub(crate) fn switch_to(&self, answer: Answer) -> Vec<Received> {
         std::mem::replace(&mut *self.state.lock().unwrap(), (answer, Vec::new())).1
     }
 
