@@ -20,7 +20,7 @@ use crate::{access::tokens, app::App, call::Call, error::Result, queue::events};
 const KEEP_ALIVE: Duration = Duration::from_secs(15);
 /// A stream checks its token before it sends, but no more often than this.
 const TOKEN_CHECK: Duration = Duration::from_secs(1);
-const MOST_STREAMS: usize = 1000;
+const MOST_STREAMS: usize = 4096;
 
 /// Bounds the open streams, each of which does some work for every commit.
 pub(crate) struct StreamSlots(Arc<Semaphore>);

@@ -1,5 +1,6 @@
 //! Clients that are too many.
 
+use futures_util::future::join_all;
 use nix::sys::resource::{Resource, getrlimit, setrlimit};
 use serde_json::json;
 use tokio::net::TcpStream;
@@ -14,12 +15,13 @@ async fn a_stream_past_the_limit_is_refused_until_another_closes() {
     let server = Server::start().await;
     let open = async || server.request("GET", "/api/events").send().await.unwrap();
     let mut streams = Vec::new();
-    for _ in 0..1000 {
-        streams.push(open().await.error_for_status().unwrap());
+    for _ in 0..64 {
+        let replies = join_all((0..64).map(|_| open())).await;
+        streams.extend(replies.into_iter().map(|reply| reply.error_for_status().unwrap()));
     }
 
     server.get("/api/events").await.refused(503, "overloaded");
-    assert_eq!(server.metrics().await["open_streams"], 1000.0);
+    assert_eq!(server.metrics().await["open_streams"], 4096.0);
     streams.pop();
     eventually("a stream opens", async || open().await.error_for_status().ok()).await;
 }
