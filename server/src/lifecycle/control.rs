@@ -105,9 +105,14 @@ fn start_over(change: &mut Change) {
     change.reopen();
 }
 
-/// Clears the result. Its output was acknowledged, so it lives on as a note.
 pub(super) fn set_result_aside(change: &mut Change) {
-    if let Some(output) = change.task.result.take().and_then(|result| result.output) {
+    let output = change.task.result.take().and_then(|result| result.output);
+    keep_as_note(change, output.as_deref());
+}
+
+/// An output was acknowledged, so it lives on once it has left the result.
+pub(super) fn keep_as_note(change: &mut Change, output: Option<&str>) {
+    if let Some(output) = output {
         change.remark(RemarkKind::Note, format!("Output of an earlier attempt:\n{output}"));
     }
 }

@@ -10,7 +10,7 @@ use profclaw_api::{
     task::{Failure, FailureCode, Status, TaskResult, TokenUsage},
 };
 
-use super::{Change, Phase, RemarkKind, Reporter, Ruling, fence, paths, refusal};
+use super::{Change, Phase, RemarkKind, Reporter, Ruling, control, fence, paths, refusal};
 
 const FIRST_BACKOFF_MILLIS: f64 = 2000.0;
 const LONGEST_BACKOFF_MILLIS: f64 = 600_000.0;
@@ -71,6 +71,9 @@ pub(crate) fn complete(
     add_files(change, &mut event, &report.files_modified, &report.files_created)?;
     // A last pass or a landing that adds nothing keeps what the pass before it wrote.
     let (output, commit) = change.task.result.take().map_or((None, None), |r| (r.output, r.commit));
+    if report.output.is_some() && report.output != output {
+        control::keep_as_note(change, output.as_deref());
+    }
     let (output, commit) = (report.output.clone().or(output), report.commit.clone().or(commit));
     event.output.clone_from(&output);
     change.task.result = Some(TaskResult { success: true, output, commit, error: None });
@@ -134,7 +137,7 @@ pub(super) fn record_failure(
         change.reopen();
     } else {
         change.conclude(Status::Failed);
-        super::control::set_result_aside(change);
+        control::set_result_aside(change);
         let (output, commit, error) = (None, None, error.clone());
         change.task.result = Some(TaskResult { success: false, output, commit, error });
     }

@@ -1,6 +1,7 @@
 use serde_json::json;
 
 use super::{claim_next, just, server_with, states};
+use crate::support::Server;
 
 #[tokio::test]
 async fn a_subtask_waits_for_a_top_level_task_and_for_its_ancestors_prerequisites() {
@@ -55,4 +56,25 @@ async fn completing_with_open_subtasks_keeps_the_output_and_parks_the_task_uncou
     just(&server, "complete", "1").await;
     assert_eq!(server.task("1").await["result"]["output"], "split it");
     assert_eq!(states(&server).await, ["completed", "queued", "completed"]);
+}
+
+#[tokio::test]
+async fn a_last_pass_keeps_the_output_that_it_replaces_as_a_note() {
+    let server = Server::start().await;
+    for (last, notes) in [(json!("Joined up."), 1), (json!("Split."), 0), (json!(null), 0)] {
+        let parent = server.create(json!({"title": "Parent"})).await;
+        let token = server.claim(&parent, "a").await;
+        let subtask = server.create(json!({"title": "Part", "parentId": parent})).await;
+        server
+            .act(&parent, "complete", json!({"output": "Split.", "leaseToken": token}))
+            .await
+            .ok();
+        server.act(&subtask, "complete", json!({})).await.ok();
+        server.act(&parent, "complete", json!({"output": last})).await.ok();
+
+        let got = server.get(&format!("/api/tasks/{parent}")).await.ok();
+        assert_eq!(got["task"]["result"]["output"], last.as_str().unwrap_or("Split."));
+        let kept = got["context"].to_string();
+        assert_eq!(kept.matches(r"earlier attempt:\nSplit.").count(), notes, "{kept}");
+    }
 }
