@@ -8,6 +8,8 @@ use crate::toolset::Call;
 
 /// Fields of the routes that are the bridge's to fill in, or a person's.
 const RESERVED: [&str; 3] = ["leaseToken", "force", "landAfterReview"];
+/// A route's input would refuse these with a list of its fields that leaves `taskId` out.
+const MISTAKEN_FOR_TASK_ID: [&str; 5] = ["id", "task", "task_id", "taskid", "taskID"];
 
 pub(super) struct Arguments(pub(super) Map<String, Value>);
 
@@ -34,7 +36,10 @@ impl Arguments {
     }
 
     pub(super) fn task_id(&mut self) -> Result<Option<TaskId>, ApiError> {
-        self.take("taskId")
+        match MISTAKEN_FOR_TASK_ID.iter().find(|name| self.0.contains_key(**name)) {
+            Some(name) => Err(ApiError::invalid(name, "is not an argument; use `taskId`")),
+            None => self.take("taskId"),
+        }
     }
 
     pub(super) fn rest<T: DeserializeOwned>(self) -> Result<T, ApiError> {

@@ -34,20 +34,25 @@ pub(crate) fn router(app: Arc<App>) -> Router {
     routes::all()
         .into_router()
         .merge(crate::board::router())
-        .fallback(async |method: Method, uri: Uri| no_route(ErrorCode::NotFound, &method, &uri))
-        .method_not_allowed_fallback(async |method: Method, uri: Uri| {
-            no_route(ErrorCode::MethodNotAllowed, &method, &uri)
-        })
+        .fallback(no_route)
+        .method_not_allowed_fallback(wrong_method)
         .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()))
         .layer(middleware::from_fn_with_state(app.clone(), guard))
         .layer(middleware::from_fn(request_id::identify))
         .with_state(app)
 }
 
-fn no_route(code: ErrorCode, method: &Method, uri: &Uri) -> Error {
+async fn no_route(method: Method, uri: Uri) -> Error {
     let path = excerpt(uri.path(), 200);
     let message = format!("There is no route {method} {path}. /openapi.yaml lists the routes.");
-    ApiError::new(code, message).into()
+    ApiError::new(ErrorCode::NotFound, message).into()
+}
+
+async fn wrong_method(method: Method, uri: Uri) -> Error {
+    let path = excerpt(uri.path(), 200);
+    let message =
+        format!("{path} does not take {method}. Use a method from this reply's Allow header.");
+    ApiError::new(ErrorCode::MethodNotAllowed, message).into()
 }
 
 /// Keeps other web pages from calling the server, or framing what it serves.

@@ -99,6 +99,8 @@ async fn bad_arguments_are_named_and_claim_nothing() {
         ("report_progress", json!({"taskId": 1, "files": []}), "files"),
         ("report_progress", json!({"taskId": "the first"}), "taskId"),
         ("report_progress", json!({}), "taskId"),
+        ("get_task", json!({"task_id": 1}), "`task_id` is not an argument; use `taskId`"),
+        ("release_task", json!({"id": 1}), "`id` is not an argument; use `taskId`"),
         ("complete_task", json!({"taskId": 1, "force": true}), "force"),
         ("complete_task", json!({"taskId": 1, "next": {"label": "a"}}), "next"),
         ("ask_human", json!({"taskId": 1, "question": "?", "waitSeconds": 301}), "waitSeconds"),

@@ -26,7 +26,8 @@ async fn unknown_routes_and_broken_json_get_the_error_shape() {
     let server = Server::start().await;
     server.get("/api/nothing").await.refused(404, "not_found");
     server.get("/api/tasks/banana").await.refused(404, "not_found");
-    server.send("PUT", "/api/tasks", None).await.refused(405, "method_not_allowed");
+    let refusal = server.send("PUT", "/api/tasks", None).await.refused(405, "method_not_allowed");
+    assert!(refusal["error"].as_str().unwrap().contains("does not take PUT"), "{refusal}");
     server.get("/api/tasks?stauts=queued").await.refused(400, "invalid_input");
     for body in ["{\"title\":", "[\"t\"]", "title=t", "{\"title\": \"\\ud800\"}"] {
         server.send("POST", "/api/tasks", Some(body.into())).await.refused(400, "invalid_input");
