@@ -15,7 +15,7 @@ mod selection;
 mod session;
 mod stdio;
 mod tasks;
-pub mod toolset;
+mod toolset;
 
 use std::{process::ExitCode, sync::Arc};
 

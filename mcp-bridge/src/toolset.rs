@@ -20,7 +20,7 @@ use crate::bound;
 
 const PROGRESS_SECONDS: u32 = 5;
 
-pub trait Toolset: Send + Sync {
+pub(crate) trait Toolset: Send + Sync {
     /// Asked for at every call as well as every listing, so it must be cheap.
     fn tools(&self) -> BoxFuture<'_, Vec<Tool>>;
 
@@ -54,22 +54,22 @@ pub trait Toolset: Send + Sync {
     fn shut_down(&self) -> BoxFuture<'_, ()>;
 }
 
-pub struct Call {
-    pub name: String,
+pub(crate) struct Call {
+    pub(crate) name: String,
     /// An object, already coerced toward the tool's schema unless it is to be forwarded.
-    pub arguments: Value,
+    pub(crate) arguments: Value,
     pub(crate) context: RequestContext<RoleServer>,
     pub(crate) closing: CancellationToken,
 }
 
 impl Call {
     /// The arguments as a `T`, or an error that names the one at fault.
-    pub fn typed<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
+    pub(crate) fn typed<T: DeserializeOwned>(&self) -> Result<T, ApiError> {
         decode::typed(self.arguments.clone())
     }
 
     /// Ends when the client cancels this call or the bridge begins to close.
-    pub async fn interrupted(&self) {
+    pub(crate) async fn interrupted(&self) {
         self.closing.run_until_cancelled(self.context.ct.cancelled()).await;
     }
 
@@ -108,7 +108,7 @@ impl Call {
     }
 }
 
-pub fn declared(declarations: &[Declaration]) -> Vec<Tool> {
+pub(crate) fn declared(declarations: &[Declaration]) -> Vec<Tool> {
     let tool = |declaration: &Declaration| {
         let hints = ToolAnnotations::new()
             .read_only(declaration.effect == Effect::ReadOnly)
