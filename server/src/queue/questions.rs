@@ -17,7 +17,7 @@ use crate::{
     app::App,
     call::Call,
     error::Result,
-    lifecycle::{control, report},
+    lifecycle::{Change, control, report},
     store::{FromRow, Row, Tx, json},
     wakeups::Signal,
 };
@@ -50,6 +50,9 @@ pub(crate) async fn ask(tx: &mut Tx, call: &Call<AskQuestion>) -> Result<Questio
     let Call { caller, target, input, .. } = call;
     let mut it =
         Report::begin(tx, caller, *target, input.lease_token.as_deref(), input.force).await?;
+    // A refusal must come before the insert, which on PostgreSQL uses an id up for good.
+    let mut trial = Change::new(it.change.task.clone(), it.change.now);
+    report::ask(&mut trial, &it.reporter, 0, &input.question)?;
     let id = tx
         .value(
             "INSERT INTO questions (task_id, asked_by, asked_at, question, options)
