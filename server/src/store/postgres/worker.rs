@@ -1,12 +1,9 @@
 //! A connection's life: whatever is waiting becomes one transaction and one commit.
 
-use std::{
-    panic::AssertUnwindSafe,
-    sync::Arc,
-    time::{Duration, Instant},
-};
+use std::{collections::VecDeque, panic::AssertUnwindSafe, pin::pin, sync::Arc, time::Duration};
 
 use futures_util::FutureExt;
+use tokio::time::sleep;
 
 use super::{
     Connection,
@@ -22,7 +19,7 @@ use crate::{
 };
 
 const BATCH_JOBS: usize = 64;
-/// A batch starts no more jobs after working this long, and leaves the rest to the next.
+/// After working this long, a batch hands the jobs that it has not started to other connections.
 const BATCH_WORK: Duration = Duration::from_millis(50);
 /// Batches take their locks in no order, so one that has to wait soon gives up, and its jobs run
 /// alone instead.
@@ -36,6 +33,20 @@ pub(super) struct Worker {
     pub(super) address: Arc<Address>,
     pub(super) inbox: Arc<Inbox>,
     pub(super) peers: Arc<Peers>,
+}
+
+/// The jobs of one transaction.
+struct Batch {
+    is_shared: bool,
+    waiting: VecDeque<Entry>,
+    /// With how each fared, which for a write is not final until the commit.
+    worked: Vec<(Entry, Result<()>)>,
+}
+
+impl Batch {
+    fn answer(&mut self) {
+        self.worked.drain(..).for_each(|(entry, outcome)| entry.job.finish(outcome));
+    }
 }
 
 impl Worker {
@@ -63,57 +74,64 @@ impl Worker {
     }
 
     /// Says whether the connection can serve again.
-    async fn serve(&self, tx: &mut Tx, mut batch: Vec<Entry>) -> bool {
+    async fn serve(&self, tx: &mut Tx, entries: Vec<Entry>) -> bool {
         tx.signals.clear();
+        let mut batch =
+            Batch { is_shared: entries.len() > 1, waiting: entries.into(), worked: Vec::new() };
         match self.work_and_commit(tx, &mut batch).await {
-            Ok(outcomes) => {
+            Ok(()) => {
                 self.peers.announce(&tx.signals);
-                batch.into_iter().zip(outcomes).for_each(|(entry, it)| entry.job.finish(it));
+                batch.answer();
                 true
             }
             Err(error) => {
                 let connection = connection_of(tx);
                 let fault = connection.fault.take().unwrap_or_else(|| Fault::rejected(error));
                 let is_usable = fault.spares_connection() && connection.roll_back().await.is_ok();
-                self.retry_or_fail(batch, &fault);
+                let worked = batch.worked.into_iter().map(|(entry, _)| entry);
+                self.retry_or_fail(worked.chain(batch.waiting).collect(), &fault, batch.is_shared);
                 is_usable
             }
         }
     }
 
-    /// Gives each job's outcome. A refusal that wrote nothing leaves the other jobs alone.
-    async fn work_and_commit(
-        &self,
-        tx: &mut Tx,
-        batch: &mut Vec<Entry>,
-    ) -> Result<Vec<Result<()>>> {
-        let lock_wait = if batch.len() > 1 { BATCH_LOCK_WAIT } else { LONE_LOCK_WAIT };
+    /// A refusal that wrote nothing leaves the other jobs alone.
+    async fn work_and_commit(&self, tx: &mut Tx, batch: &mut Batch) -> Result<()> {
+        let lock_wait = if batch.is_shared { BATCH_LOCK_WAIT } else { LONE_LOCK_WAIT };
         tx.now = connection_of(tx).begin(lock_wait).await?;
-        let started = Instant::now();
-        let mut outcomes = Vec::with_capacity(batch.len());
-        while let Some(entry) = batch.get_mut(outcomes.len()) {
+        let mut time_is_up = pin!(sleep(BATCH_WORK));
+        while let Some(mut entry) = batch.waiting.pop_front() {
             let (writes, signals) = (connection_of(tx).writes, tx.signals.len());
-            let outcome = AssertUnwindSafe(entry.job.run(tx)).catch_unwind().await;
-            let outcome = outcome.map_err(|_| Error::internal("an operation panicked"))?;
-            if let Err(error) = &outcome {
+            let mut running = AssertUnwindSafe(entry.job.run(tx)).catch_unwind();
+            let outcome = tokio::select! {
+                biased;
+                () = &mut time_is_up, if !batch.waiting.is_empty() => {
+                    self.inbox.put_back(batch.waiting.drain(..).collect());
+                    (&mut running).await
+                }
+                outcome = &mut running => outcome,
+            };
+            drop(running);
+            let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("an operation panicked")));
+            batch.worked.push((entry, outcome.clone()));
+            if let Err(error) = outcome {
                 if connection_of(tx).writes != writes || connection_of(tx).fault.is_some() {
-                    return Err(error.clone());
+                    return Err(error);
                 }
                 tx.signals.truncate(signals);
             }
-            outcomes.push(outcome);
-            if started.elapsed() > BATCH_WORK {
-                self.inbox.put_back(batch.split_off(outcomes.len()));
+            if self.access == Access::Read {
+                batch.answer();
             }
         }
-        connection_of(tx).commit().await.map(|()| outcomes)
+        connection_of(tx).commit().await
     }
 
-    fn retry_or_fail(&self, mut batch: Vec<Entry>, fault: &Fault) {
+    fn retry_or_fail(&self, mut batch: Vec<Entry>, fault: &Fault, was_shared: bool) {
         let may_pass = match fault.kind {
             Kind::Deadlock | Kind::Disconnected => true,
             // Running alone shows which job was at fault.
-            Kind::Rejected => batch.len() > 1,
+            Kind::Rejected => was_shared,
             Kind::Unknown => false,
         };
         if !may_pass || batch.iter().any(|entry| entry.failures >= MOST_FAILURES) {
