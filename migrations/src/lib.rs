@@ -20,3 +20,5 @@ pub const POSTGRES: &[&str] = &[
     include_str!("../postgres/0005_mcp.sql"),
     include_str!("../postgres/0006_activity.sql"),
 ];
+
+const _: () = assert!(LIBSQL.len() == POSTGRES.len(), "each script is written for both engines");

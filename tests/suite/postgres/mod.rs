@@ -2,6 +2,7 @@
 
 mod chaos;
 pub(crate) mod cluster;
+mod moving;
 mod outages;
 mod races;
 mod replicas;
