@@ -12,8 +12,8 @@ pub(crate) fn start() -> Result<(), ApiError> {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "warn,profclaw=info".into());
     // rmcp logs what MCP servers send, which may hold their secrets and may never end.
     let filter = filter.add_directive("rmcp=off".parse().expect("the directive is valid"));
-    // This logs the parameters of every statement, secrets and lease tokens among them.
-    let filter = filter.add_directive("tokio_postgres::query=off".parse().expect("it is valid"));
+    // At its lower levels, the PostgreSQL driver logs every statement's values, secrets too.
+    let filter = filter.add_directive("tokio_postgres=warn".parse().expect("it is valid"));
     let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_target(false)
