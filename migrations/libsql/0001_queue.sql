@@ -182,7 +182,7 @@ CREATE TABLE idempotency_keys (
 
 CREATE INDEX idempotency_keys_by_age ON idempotency_keys (created_at);
 
--- Kept by triggers, so that counting costs the same at any size. Readers sum the rows of a key.
+-- Kept current by each transaction, so that counting costs the same at any size.
 CREATE TABLE task_counts (
     project TEXT NOT NULL,
     status TEXT NOT NULL,
@@ -190,22 +190,3 @@ CREATE TABLE task_counts (
     tasks INTEGER NOT NULL,
     PRIMARY KEY (project, status, waiting_on)
 ) STRICT, WITHOUT ROWID;
-
-CREATE TRIGGER count_new_task AFTER INSERT ON tasks BEGIN
-    INSERT INTO task_counts VALUES (new.project, new.status, coalesce(new.waiting_on, ''), 1)
-    ON CONFLICT DO UPDATE SET tasks = tasks + 1;
-END;
-
-CREATE TRIGGER count_moved_task AFTER UPDATE OF project, status, waiting_on ON tasks BEGIN
-    UPDATE task_counts SET tasks = tasks - 1
-    WHERE project = old.project AND status = old.status
-        AND waiting_on = coalesce(old.waiting_on, '');
-    INSERT INTO task_counts VALUES (new.project, new.status, coalesce(new.waiting_on, ''), 1)
-    ON CONFLICT DO UPDATE SET tasks = tasks + 1;
-END;
-
-CREATE TRIGGER count_deleted_task AFTER DELETE ON tasks BEGIN
-    UPDATE task_counts SET tasks = tasks - 1
-    WHERE project = old.project AND status = old.status
-        AND waiting_on = coalesce(old.waiting_on, '');
-END;

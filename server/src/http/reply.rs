@@ -1,5 +1,4 @@
 use axum::{
-    Json,
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -8,9 +7,15 @@ use serde::Serialize;
 
 use crate::error::Error;
 
+/// Room for a reply with an ordinary task in it.
+const TASK_BYTES: usize = 2048;
+
 pub(crate) fn json(status: u16, body: &impl Serialize) -> Response {
     let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
-    (status, Json(body)).into_response()
+    let mut bytes = Vec::with_capacity(TASK_BYTES);
+    serde_json::to_writer(&mut bytes, body).expect("wire types serialise");
+    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], bytes)
+        .into_response()
 }
 
 impl IntoResponse for Error {

@@ -31,10 +31,15 @@ pub(super) fn place(task: &Record) -> Option<(&str, &str, Priority, &[String])> 
 }
 
 fn sync_counts(tx: &mut Tx, before: Option<&Record>, after: Option<&Record>) {
-    for (task, tasks) in [(before, -1), (after, 1)] {
-        let Some(Record { project, status, waiting_on, .. }) = task else { continue };
-        let cause = || waiting_on.as_ref().map(wire_name).unwrap_or_default();
-        tx.add_to_count(|| [project.clone(), wire_name(status), cause()], tasks);
+    let [old, new] =
+        [before, after].map(|task| task.map(|task| (&task.project, task.status, task.waiting_on)));
+    if old == new {
+        return;
+    }
+    for (group, tasks) in [(old, -1), (new, 1)] {
+        let Some((project, status, waiting_on)) = group else { continue };
+        let cause = waiting_on.as_ref().map(wire_name).unwrap_or_default();
+        tx.add_to_count([project.clone(), wire_name(&status), cause], tasks);
     }
 }
 

@@ -1,6 +1,9 @@
 //! Records to rows and back.
 
-use std::{fmt::Write, sync::Arc};
+use std::{
+    fmt::Write,
+    sync::{Arc, OnceLock},
+};
 
 use profclaw_api::{
     TaskId,
@@ -48,10 +51,10 @@ pub(crate) async fn load_summary(tx: &mut Tx, id: TaskId) -> Result<Option<Recor
 
 /// Stores a new task, and gives it its id.
 pub(super) async fn insert(tx: &mut Tx, task: &mut Record) -> Result<()> {
+    static SQL: OnceLock<String> = OnceLock::new();
     let columns = task_columns(task);
-    let sql = insert_sql("tasks", &columns) + " RETURNING id";
-    let id = tx.value(&sql, &values(&columns)).await?;
-    task.id = id;
+    let sql = SQL.get_or_init(|| insert_sql("tasks", &columns));
+    task.id = TaskId(tx.insert(sql, &values(&columns)).await?);
     insert_brief(tx, task).await
 }
 
@@ -64,8 +67,9 @@ pub(super) async fn insert_with_id(tx: &mut Tx, task: &Record) -> Result<()> {
 }
 
 async fn insert_brief(tx: &mut Tx, task: &Record) -> Result<()> {
+    static SQL: OnceLock<String> = OnceLock::new();
     let columns = brief_columns(task);
-    tx.send(&insert_sql("task_briefs", &columns), &values(&columns)).await?;
+    tx.send(SQL.get_or_init(|| insert_sql("task_briefs", &columns)), &values(&columns)).await?;
     indexes::sync(tx, task.id, None, Some(task)).await
 }
 

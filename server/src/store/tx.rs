@@ -91,18 +91,19 @@ impl Tx {
         Ok(())
     }
 
-    /// Adds to the number of tasks under a project, status and cause of waiting. On libSQL, triggers
-    /// do that. On PostgreSQL, each update of a row in one transaction costs more than the last.
-    pub(crate) fn add_to_count(&mut self, key: impl FnOnce() -> [String; 3], tasks: i64) {
-        if let Connection::Postgres(connection) = &mut self.connection {
-            connection.ledger().add_to_count(key(), tasks);
+    /// Adds to the number of tasks under a project, status and cause of waiting. Most changes of
+    /// a batch cancel out, so they are summed here and written before the commit.
+    pub(crate) fn add_to_count(&mut self, key: [String; 3], tasks: i64) {
+        match &mut self.connection {
+            Connection::Libsql(connection) => connection.add_to_count(key, tasks),
+            Connection::Postgres(connection) => connection.ledger().add_to_count(key, tasks),
         }
     }
 
     /// Brings this transaction's view of `task_counts` up to date.
     pub(crate) async fn settle_counts(&mut self) -> Result<()> {
         match &mut self.connection {
-            Connection::Libsql(_) => Ok(()),
+            Connection::Libsql(connection) => connection.write_counts(),
             Connection::Postgres(connection) => connection.send_counts().await,
         }
     }
@@ -121,6 +122,15 @@ impl Tx {
         match &mut self.connection {
             Connection::Libsql(connection) => connection.execute(sql, params),
             Connection::Postgres(connection) => connection.execute(sql, params).await,
+        }
+    }
+
+    /// Runs an `INSERT` of one row, and gives the `id` that the row got.
+    pub(crate) async fn insert(&mut self, sql: &str, params: Params<'_>) -> Result<i64> {
+        match &mut self.connection {
+            // SQLite builds a temporary table for each `RETURNING`.
+            Connection::Libsql(connection) => connection.insert(sql, params),
+            Connection::Postgres(_) => self.value(&format!("{sql} RETURNING id"), params).await,
         }
     }
 

@@ -17,19 +17,27 @@ const CACHED_STATEMENTS: usize = 512;
 pub(in crate::store) struct Connection {
     statements: HashMap<String, Statement>,
     raw: libsql::Connection,
+    /// What the open transaction has yet to add to `task_counts`.
+    counts: HashMap<[String; 3], i64>,
 }
 
 impl Connection {
     pub(super) fn open(path: &Path, flags: OpenFlags) -> Result<Self> {
+        // Every call goes through `&mut self`, so SQLite need not lock around each.
+        let flags = flags | OpenFlags::from_bits_retain(ffi::SQLITE_OPEN_NOMUTEX);
         let raw = at_once(libsql::Builder::new_local(path).flags(flags).build())?.connect()?;
         raw.busy_timeout(Duration::from_secs(5))?;
-        Ok(Self { statements: HashMap::new(), raw })
+        Ok(Self { statements: HashMap::new(), raw, counts: HashMap::new() })
     }
 
     pub(in crate::store) fn execute(&mut self, sql: &str, params: Params<'_>) -> Result<u64> {
         self.with_statement(sql, params, |statement, values| {
             Ok(at_once(statement.execute(values))? as u64)
         })
+    }
+
+    pub(in crate::store) fn insert(&mut self, sql: &str, params: Params<'_>) -> Result<i64> {
+        self.execute(sql, params).map(|_| self.raw.last_insert_rowid())
     }
 
     pub(in crate::store) fn rows(&mut self, sql: &str, params: Params<'_>) -> Result<Vec<Row>> {
@@ -48,6 +56,27 @@ impl Connection {
         })
     }
 
+    pub(in crate::store) fn add_to_count(&mut self, key: [String; 3], tasks: i64) {
+        *self.counts.entry(key).or_default() += tasks;
+    }
+
+    pub(in crate::store) fn write_counts(&mut self) -> Result<()> {
+        let sql = "INSERT INTO task_counts VALUES (?1, ?2, ?3, ?4)
+                   ON CONFLICT DO UPDATE SET tasks = tasks + ?4";
+        for ([project, status, cause], tasks) in std::mem::take(&mut self.counts) {
+            if tasks != 0 {
+                self.execute(sql, &[&project, &status, &cause, &tasks])?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The counts must have been written before the savepoint was set.
+    pub(super) fn roll_back_to(&mut self, savepoint: &str) -> Result<()> {
+        self.counts.clear();
+        self.execute(&format!("ROLLBACK TO {savepoint}"), &[]).map(drop)
+    }
+
     /// Runs several statements that take no parameters.
     pub(super) fn script(&mut self, sql: &str) -> Result<()> {
         at_once(self.raw.execute_batch(sql)).map(drop)
@@ -64,6 +93,7 @@ impl Connection {
     }
 
     pub(super) fn roll_back(&mut self) {
+        self.counts.clear();
         if self.in_transaction()
             && let Err(error) = self.execute("ROLLBACK", &[])
         {

@@ -64,6 +64,7 @@ fn work_and_commit(
         let Some(next) = has_room.then(|| inbox.take()).flatten() else { break };
         batch.push((next, Ok(())));
     }
+    connection_of(tx).write_counts()?;
     connection_of(tx).execute("COMMIT", &[]).map(drop)
 }
 
@@ -74,6 +75,7 @@ fn redo_without_failures(tx: &mut Tx, batch: &mut [Entry]) -> Result<()> {
     connection_of(tx).execute("BEGIN IMMEDIATE", &[])?;
     for (job, outcome) in batch.iter_mut().filter(|(_, outcome)| outcome.is_ok()) {
         let signals = tx.signals.len();
+        connection_of(tx).write_counts()?;
         connection_of(tx).execute("SAVEPOINT job", &[])?;
         *outcome = run_job(job.as_mut(), tx);
         if let Err(error) = outcome {
@@ -81,7 +83,7 @@ fn redo_without_failures(tx: &mut Tx, batch: &mut [Entry]) -> Result<()> {
                 return Err(error.clone());
             }
             tx.signals.truncate(signals);
-            connection_of(tx).execute("ROLLBACK TO job", &[])?;
+            connection_of(tx).roll_back_to("job")?;
         }
         connection_of(tx).execute("RELEASE job", &[])?;
     }
