@@ -13,7 +13,7 @@ use chromiumoxide::{
     cdp::browser_protocol::target::SessionId,
     types::{self, CallId, MethodCall},
 };
-use profclaw_api::{ApiError, ErrorCode};
+use profclaw_api::{ApiError, ErrorCode, surrogates};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::value::RawValue;
 use tokio::{
@@ -94,7 +94,7 @@ impl Session {
     async fn receive(self, output: ChildStdout, on_event: impl Fn(Session, &[u8])) {
         let mut messages = BufReader::with_capacity(1 << 16, output).split(0);
         while let Ok(Some(mut message)) = messages.next_segment().await {
-            replace_lone_surrogates(&mut message);
+            surrogates::replace_lone(&mut message);
             match serde_json::from_slice(&message) {
                 Ok(Incoming { id: Some(id), result, error, .. }) => {
                     let refusal = error.map(|error| error.message).unwrap_or_default();
@@ -158,36 +158,5 @@ impl Session {
 
     fn calls(&self) -> MutexGuard<'_, Calls> {
         self.calls.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// A page that cuts an emoji in half yields an escape that no Rust string can hold.
-fn replace_lone_surrogates(json: &mut [u8]) {
-    fn unit(json: &[u8], at: usize) -> Option<u16> {
-        let digits = json.get(at..at + 6)?.strip_prefix(b"\\u")?;
-        u16::from_str_radix(str::from_utf8(digits).ok()?, 16).ok()
-    }
-    let mut at = 0;
-    while let Some(gap) = json.get(at..).and_then(|rest| rest.iter().position(|b| *b == b'\\')) {
-        at += gap;
-        match (unit(json, at), unit(json, at + 6)) {
-            (Some(0xD800..0xDC00), Some(0xDC00..0xE000)) => at += 6,
-            (Some(0xD800..0xE000), _) => json[at..at + 6].copy_from_slice(b"\\ufffd"),
-            _ => {}
-        }
-        at += 2;
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_lone_surrogates_are_replaced() {
-        let mut json = br#""\ud83d \ud83d\ude00 \ude00 \\ud83d \u00e9\ud83d""#.to_vec();
-        replace_lone_surrogates(&mut json);
-        let text: String = serde_json::from_slice(&json).unwrap();
-        assert_eq!(text, "\u{fffd} 😀 \u{fffd} \\ud83d é\u{fffd}");
     }
 }

@@ -139,6 +139,8 @@ fn attach(pages: &mut Pages, parent: &Session, id: SessionId, target: Target) {
         session.post(page::EnableParams::default());
         session.post(runtime::EnableParams::default());
         session.post(network::EnableParams::default());
+        // An agent that has edited a file must get that file.
+        session.post(network::SetCacheDisabledParams::new(true));
         session.post(log::EnableParams::default());
         session.post(auto_attach());
     }

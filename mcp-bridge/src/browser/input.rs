@@ -50,6 +50,9 @@ pub(super) async fn click(element: &Element) -> Result<(), ApiError> {
     if !element.run::<Prepared>(script::CHOOSE_OPTION, []).await?.needs_input(element)? {
         return Ok(());
     }
+    if element.run(script::FOCUS_HIDDEN_TOGGLE, []).await? {
+        return Ok(press(element.session(), &[key_named("Space")?]).await?);
+    }
     let (x, y) = aim(element).await?;
     let button = |kind| DispatchMouseEventParams {
         button: Some(MouseButton::Left),

@@ -165,10 +165,7 @@ impl Node {
             _ if self.ignored => Kind::Wrapper,
             "InlineTextBox" | "ListMarker" => Kind::Noise,
             "StaticText" | "LineBreak" => Kind::Text,
-            "strong" | "emphasis" | "code" | "mark" | "time" | "subscript" | "superscript"
-            | "Abbr"
-                if !is_focusable =>
-            {
+            "strong" | "emphasis" | "code" | "mark" | "time" | "Abbr" if !is_focusable => {
                 Kind::Inline
             }
             "RootWebArea" | "MenuListPopup" | "LayoutTable" | "LayoutTableRow"

@@ -10,6 +10,8 @@ pub(super) const IS_CONNECTED: Script = Script("function () { return this.isConn
 pub(super) const PAINTED: Script = Script(include_str!("scripts/painted.js"));
 pub(super) const IS_SETTLED: Script = Script(include_str!("scripts/is-settled.js"));
 pub(super) const CHOOSE_OPTION: Script = Script(include_str!("scripts/choose-option.js"));
+pub(super) const FOCUS_HIDDEN_TOGGLE: Script =
+    Script(include_str!("scripts/focus-hidden-toggle.js"));
 pub(super) const AIM: Script = Script(include_str!("scripts/aim.js"));
 pub(super) const PREPARE_TYPING: Script = Script(include_str!("scripts/prepare-typing.js"));
 

@@ -155,3 +155,25 @@ async fn several_pages_are_opened_listed_chosen_and_closed() {
     shows(&visit.ok("close", json!({"page": 2})).await, &["Open pages: 2"]);
     visit.refused("pages", json!({"select": 2}), "not_found").await;
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn shared_labels_styled_toggles_and_fixed_bars_do_not_misdirect_input() {
+    let (mut visit, page) = Visit::to(
+        r#"<form method=post action=/echo><p>$19<sup>99</sup></p>
+        <label>Range <input name=from aria-label=From> <input name=to aria-label=To></label>
+        <input id=b name=plan type=radio style="position:absolute;opacity:0;width:0;height:0">
+        <label for=b>Plan B</label>
+        <label><input name=gift type=checkbox style="position:absolute;left:-9999px">Gift</label>
+        <button style="position:absolute;top:680px;height:2em;margin-bottom:2000px">Send</button>
+        </form><div style="height:3000px"></div>
+        <div style="position:fixed;bottom:0;width:100%;height:60px">Bar</div>"#,
+    )
+    .await;
+    assert!(!page.contains("1999"), "{page}");
+    visit.fill(&page, r#"textbox "To"#, "9").await;
+    visit.click(&page, "radio").await;
+    visit.click(&page, "checkbox").await;
+    let sent = visit.click(&page, r#"button "Send""#).await;
+    shows(&sent, &[r#""Got from=""#, "to=9", "plan=on", "gift=on"]);
+}

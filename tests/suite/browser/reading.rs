@@ -128,3 +128,12 @@ async fn a_page_that_fails_to_load_says_why() {
     let refusal = visit.refused("navigate", json!({"url": "absent.test"}), "unreachable").await;
     shows(&refusal, &["http://absent.test/", "ERR_NAME_NOT_RESOLVED"]);
 }
+
+#[tokio::test]
+#[ignore = "needs Chromium"]
+async fn a_page_that_may_be_cached_is_fetched_afresh() {
+    let mut visit = Visit::start(&[("/", "Elsewhere")], &[]).await;
+    shows(&visit.open("/counted").await, &["Visit 0"]);
+    visit.open("/").await;
+    shows(&visit.open("/counted").await, &["Visit 1"]);
+}

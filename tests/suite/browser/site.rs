@@ -1,6 +1,14 @@
 //! A small web site on loopback.
 
-use std::{collections::HashMap, future::pending, time::Duration};
+use std::{
+    collections::HashMap,
+    future::pending,
+    sync::{
+        Arc,
+        atomic::{AtomicU32, Ordering},
+    },
+    time::Duration,
+};
 
 use axum::{
     Form, Router,
@@ -20,7 +28,13 @@ impl Site {
     pub(super) async fn serve(pages: &[(&str, &str)]) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let port = listener.local_addr().unwrap().port();
+        let visits = Arc::new(AtomicU32::new(0));
+        let counted = async move || {
+            let page = format!("Visit {}", visits.fetch_add(1, Ordering::Relaxed));
+            ([("cache-control", "max-age=3600")], Html(page))
+        };
         let mut router = Router::new()
+            .route("/counted", get(counted))
             .route("/echo", post(echo))
             .route("/slow", get(slow))
             .route("/never", get(pending::<()>))

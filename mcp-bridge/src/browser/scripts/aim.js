@@ -37,6 +37,8 @@ export default function () {
     cover ??= hit;
   }
   if (!cover) return { refused: "is outside the viewport, and cannot be scrolled into it" };
+  // The cover may be a fixed bar, which the next try then misses.
+  element.scrollIntoView({ block: "center", behavior: "instant" });
   const name = cover.localName + (cover.id && `#${cover.id}`);
   const text = JSON.stringify(cover.textContent.trim().slice(0, 80));
   return { refused: `is covered by <${name}> ${text}, which would get the click` };

@@ -8,7 +8,8 @@ export default function (text) {
   const isText = this.nodeType === this.TEXT_NODE;
   const holder = isText ? (this.parentElement ?? /** @type {ShadowRoot} */ (this.parentNode).host) : this;
   const element = /** @type {HTMLElement} */ (holder);
-  const control = element.closest("label")?.control ?? element;
+  const isField = element.matches("input, select, textarea") || element.isContentEditable;
+  const control = isField ? element : (element.closest("label")?.control ?? element);
   const field = /** @type {HTMLInputElement} */ (control);
   if (field.matches(":disabled")) return { refused: "is disabled" };
   let focusable = control;
