@@ -37,15 +37,15 @@ pub fn coerce(value: &mut Value, schema: &Value) {
 
 fn reinterpret(value: &Value, schema: &Value) -> Option<Value> {
     match value {
-        Value::String(text) if !allows(schema, "string") => match serde_json::from_str(text) {
-            Ok(list @ Value::Array(_)) if allows(schema, "array") => Some(list),
+        Value::String(text) if !allows(schema, "string") => match embedded(text) {
+            Some(list @ Value::Array(_)) if allows(schema, "array") => Some(list),
             _ if allows(schema, "array") => {
                 let is_one_item = !text.trim_start().starts_with('[');
                 is_one_item.then(|| [value].into_iter().filter(|v| **v != "").cloned().collect())
             }
-            Ok(object @ Value::Object(_)) if allows(schema, "object") => Some(object),
-            Ok(Value::Number(number)) if allows(schema, "integer") => whole(&number),
-            Ok(number @ Value::Number(_)) if allows(schema, "number") => Some(number),
+            Some(object @ Value::Object(_)) if allows(schema, "object") => Some(object),
+            Some(Value::Number(number)) if allows(schema, "integer") => whole(&number),
+            Some(number @ Value::Number(_)) if allows(schema, "number") => Some(number),
             _ if allows(schema, "boolean") => {
                 text.trim().to_ascii_lowercase().parse().ok().map(Value::Bool)
             }
@@ -99,25 +99,36 @@ pub fn typed<T: DeserializeOwned>(value: Value) -> Result<T, ApiError> {
     })
 }
 
-/// Refuses JSON text that nests too deeply, without parsing it.
-pub fn check_depth(json: &[u8]) -> Result<(), ApiError> {
-    let (mut depth, mut in_string) = (0_usize, false);
+/// Refuses JSON text that nests too deeply or holds too many values, without parsing it.
+/// Gives about how many it holds.
+pub fn check_shape(json: &[u8], most_values: usize) -> Result<usize, ApiError> {
+    let (mut depth, mut values, mut in_string) = (0_usize, 0, false);
     let mut bytes = json.iter();
     while let Some(byte) = bytes.next() {
         match byte {
             b'"' => in_string = !in_string,
             b'\\' if in_string => _ = bytes.next(),
-            b'[' | b'{' if !in_string => depth += 1,
+            b'[' | b'{' if !in_string => (depth, values) = (depth + 1, values + 1),
             b']' | b'}' if !in_string => depth = depth.saturating_sub(1),
+            b',' if !in_string => values += 1,
             _ => continue,
         }
-        if depth > limits::JSON_DEPTH {
-            let limit = limits::JSON_DEPTH;
-            let message = format!("The JSON nesting is over the limit of {limit}. Flatten it.");
-            return Err(ApiError::new(ErrorCode::InvalidInput, message));
-        }
+        let problem = if depth > limits::JSON_DEPTH {
+            format!("The JSON nesting is over the limit of {}. Flatten it.", limits::JSON_DEPTH)
+        } else if values > most_values {
+            format!("The JSON is over the limit of {most_values} values. Send less at once.")
+        } else {
+            continue;
+        };
+        return Err(ApiError::new(ErrorCode::InvalidInput, problem));
     }
-    Ok(())
+    Ok(values)
+}
+
+/// JSON inside a string. It has limits of its own, since those of the text around it cannot see it.
+fn embedded(text: &str) -> Option<Value> {
+    check_shape(text.as_bytes(), limits::FILES).ok()?;
+    serde_json::from_str(text).ok()
 }
 
 #[cfg(test)]
@@ -170,9 +181,11 @@ mod tests {
     }
 
     #[test]
-    fn depth_counts_brackets_outside_strings_only() {
-        assert!(check_depth("[".repeat(64).as_bytes()).is_ok());
-        assert!(check_depth("[".repeat(65).as_bytes()).is_err());
-        assert!(check_depth(format!(r#""\"{}""#, "[".repeat(99)).as_bytes()).is_ok());
+    fn a_shape_counts_only_what_is_outside_strings() {
+        assert!(check_shape("[".repeat(64).as_bytes(), 99).is_ok());
+        assert!(check_shape("[".repeat(65).as_bytes(), 99).is_err());
+        assert!(check_shape(format!(r#""\"{}""#, "[,".repeat(99)).as_bytes(), 0).is_ok());
+        assert_eq!(check_shape(br#"{"a":[1,2],"b":3}"#, 4).unwrap(), 4);
+        assert!(check_shape(br#"{"a":[1,2],"b":3}"#, 3).is_err());
     }
 }

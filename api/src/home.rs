@@ -44,7 +44,10 @@ impl Home {
     }
 
     /// A JSON file in the home, or the default if there is no such file.
-    pub fn read_json<T: DeserializeOwned + Default>(&self, name: &str) -> Result<T, ApiError> {
+    pub(crate) fn read_json<T: DeserializeOwned + Default>(
+        &self,
+        name: &str,
+    ) -> Result<T, ApiError> {
         self.read(name)?.map_or_else(
             || Ok(T::default()),
             |text| serde_json::from_str(&text).map_err(|e| file_error("read", &self.path(name), e)),

@@ -13,8 +13,10 @@ pub const TITLE_CHARS: usize = 500;
 /// entry, which may hold three of them, at 2,704 bytes.
 pub const NAME_CHARS: usize = 200;
 /// Indexed beside a project, under the same bound.
-pub const PATH_BYTES: usize = 1024;
-pub const JSON_DEPTH: usize = 64;
+const PATH_BYTES: usize = 1024;
+pub(crate) const JSON_DEPTH: usize = 64;
+/// A value can be sent in two bytes, and takes 72 once parsed.
+pub const JSON_VALUES: usize = 250_000;
 pub const FILES: usize = 10_000;
 pub const LABELS: usize = 100;
 pub const BATCH: usize = 1000;

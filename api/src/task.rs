@@ -9,8 +9,7 @@ use crate::{TaskId, Timestamp, id::text_or_number, text::wire_name};
 
 pub const DEFAULT_PROJECT: &str = "default";
 
-/// Whatever a task's creator wants kept with it.
-pub type Metadata = serde_json::Map<String, serde_json::Value>;
+pub use crate::metadata::Metadata;
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Task {

@@ -12,6 +12,23 @@ pub fn excerpt(text: &str, max_chars: usize) -> Cow<'_, str> {
     }
 }
 
+/// A path's segments, each ending in `/`, with `.` and `..` resolved.
+pub fn tidy_path(path: &str) -> String {
+    let path = path.trim();
+    let mut segments = Vec::new();
+    for segment in path.split(['/', '\\']) {
+        match segment {
+            "" | "." => {}
+            // A pattern stands for the folder that it searches.
+            _ if segment.contains('*') => break,
+            ".." if segments.last().is_some_and(|last| *last != "..") => _ = segments.pop(),
+            _ => segments.push(segment),
+        }
+    }
+    let start = if path.starts_with(['/', '\\']) { "/" } else { "" };
+    segments.iter().fold(start.to_owned(), |spelled, segment| spelled + segment + "/")
+}
+
 /// The wire name of an enum's unit variant, such as `in_progress`.
 pub fn wire_name(variant: &impl Serialize) -> String {
     match serde_json::to_value(variant) {

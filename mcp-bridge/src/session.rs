@@ -13,6 +13,7 @@ use profclaw_api::{
     home::{file_error, variable},
     task::TokenUsage,
     text::excerpt,
+    text::tidy_path,
 };
 use serde::Serialize;
 use tokio::sync::watch;
@@ -109,9 +110,10 @@ impl Session {
     }
 
     pub(crate) fn record_files(&self, modified: &[String], created: &[String]) {
+        let spell = |path: &String| tidy_path(path).trim_end_matches('/').to_owned();
         let mut totals = self.totals();
-        totals.files_modified.extend(modified.iter().cloned());
-        totals.files_created.extend(created.iter().cloned());
+        totals.files_modified.extend(modified.iter().map(spell));
+        totals.files_created.extend(created.iter().map(spell));
     }
 }
 

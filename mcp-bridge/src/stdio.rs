@@ -2,9 +2,13 @@
 
 use std::{error::Error, io, pin::pin, task::Poll, time::Duration};
 
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{FutureExt, StreamExt, TryStreamExt, stream};
+use profclaw_api::surrogates::LineMender;
 use rmcp::{ServiceExt, service::ServerInitializeError};
-use tokio_util::io::{ReaderStream, StreamReader};
+use tokio_util::{
+    bytes::Bytes,
+    io::{ReaderStream, StreamReader},
+};
 
 use crate::handler::Handler;
 
@@ -28,7 +32,10 @@ async fn until_input_ends(handler: &Handler) -> Result<(), Box<dyn Error>> {
         closing.cancel();
         Poll::Ready(None)
     });
-    let input = StreamReader::new(ReaderStream::new(tokio::io::stdin()).chain(end));
+    let mut mender = LineMender::default();
+    let chunks = ReaderStream::new(tokio::io::stdin());
+    let chunks = chunks.map_ok(move |chunk| Bytes::from(mender.push(&chunk)));
+    let input = StreamReader::new(chunks.chain(end));
     let service = match handler.clone().serve((input, tokio::io::stdout())).await {
         Ok(service) => service,
         Err(ServerInitializeError::ConnectionClosed(_)) => return Ok(()),

@@ -16,7 +16,7 @@ use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use reqwest::{RequestBuilder, Response};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-pub use settings::{ApiUrl, admin_token, api_token, save_login};
+pub use settings::{ApiUrl, admin_token, api_token, forget_login, save_login};
 
 use crate::{
     ApiError, ErrorCode, Input, Method, Operation, Repeat, Target, event::Source, headers, limits,

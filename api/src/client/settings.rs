@@ -92,3 +92,12 @@ pub fn save_login(home: &Home, url: &ApiUrl, token: &str) -> Result<(), ApiError
     logins.tokens.insert(url.to_string(), token.to_owned());
     home.write_json(LOGINS_FILE, &logins)
 }
+
+/// Says whether a token was saved for `url`.
+pub fn forget_login(home: &Home, url: &ApiUrl) -> Result<bool, ApiError> {
+    let mut logins: Logins = home.read_json(LOGINS_FILE)?;
+    if logins.tokens.remove(url.as_str()).is_none() {
+        return Ok(false);
+    }
+    home.write_json(LOGINS_FILE, &logins).map(|()| true)
+}

@@ -18,8 +18,20 @@ use crate::{Context, input, output::Tone};
 #[derive(clap::Args)]
 #[command(after_help = "The token is asked for, or read from standard input.")]
 pub struct Args {
+    #[command(flatten)]
+    server: Server,
+}
+
+#[derive(clap::Args)]
+pub struct Server {
     /// The server's address [default: PROFCLAW_API_URL]
     url: Option<String>,
+}
+
+impl Server {
+    pub(super) fn url(&self) -> Result<ApiUrl, ApiError> {
+        self.url.as_ref().map_or_else(ApiUrl::from_environment, |text| ApiUrl::parse("URL", text))
+    }
 }
 
 #[derive(Serialize)]
@@ -30,10 +42,7 @@ struct Login<'a> {
 
 impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<(), ApiError> {
-        let url = match &self.url {
-            Some(text) => ApiUrl::parse("URL", text)?,
-            None => ApiUrl::from_environment()?,
-        };
+        let url = self.server.url()?;
         let token = read_token(&url)?;
         let client = Client::new(url.clone(), Some(token.clone()), Source::Cli);
         let identity = client.call::<GetIdentity>((), &Empty {}).await?;

@@ -3,11 +3,13 @@
 mod backup;
 mod completions;
 mod doctor;
+mod download;
 mod export;
 mod graph;
 mod import;
 mod init;
 mod login;
+mod logout;
 mod mcp;
 mod question;
 mod status;
@@ -52,6 +54,8 @@ pub enum Command {
     Token(token::Command),
     /// Save a token for a server
     Login(login::Args),
+    /// Forget the token that is saved for a server
+    Logout(login::Server),
     /// Check the server, the token and this checkout's set-up
     Doctor,
     /// Post events to other services
@@ -83,6 +87,7 @@ impl Command {
             Self::Mcp(command) => command.run(context).await,
             Self::Token(command) => command.run(context).await,
             Self::Login(args) => args.run(context).await,
+            Self::Logout(server) => logout::run(&server, context),
             Self::Doctor => doctor::run(context).await,
             Self::Webhook(command) => command.run(context).await,
             Self::Backup(args) => args.run(context).await,

@@ -9,12 +9,16 @@ use profclaw_api::{
     task::{Status, TaskResult},
     text::excerpt,
 };
+use serde_json::{Map, Value};
 
 use super::Converted;
 
+#[derive(Default)]
 pub(super) struct Backlog {
     source: &'static str,
     pub(super) tasks: Vec<ArchivedTask>,
+    /// By place, and parsed, since it grows until the last edge is read.
+    pub(super) metadata: Vec<Map<String, Value>>,
     /// Each task's place, by project and address, and how many have asked for that address.
     places: HashMap<String, HashMap<String, (usize, usize)>>,
     pub(super) warnings: Vec<String>,
@@ -26,11 +30,17 @@ pub(super) fn id_at(place: usize) -> TaskId {
 
 impl Backlog {
     pub(super) fn new(source: &'static str) -> Self {
-        Self { source, tasks: Vec::new(), places: HashMap::new(), warnings: Vec::new() }
+        Self { source, ..Self::default() }
     }
 
     /// Gives the task's place. An address that is taken becomes `ADDRESS#2`.
-    pub(super) fn add(&mut self, project: &str, address: &str, mut task: ArchivedTask) -> usize {
+    pub(super) fn add(
+        &mut self,
+        project: &str,
+        address: &str,
+        mut task: ArchivedTask,
+        mut metadata: Map<String, Value>,
+    ) -> usize {
         let place = self.tasks.len();
         let places = self.places.entry(project.to_owned()).or_default();
         let mut unique = address.to_owned();
@@ -45,9 +55,10 @@ impl Backlog {
         }
         if task.title.chars().nth(limits::TITLE_CHARS).is_some() {
             let cut = excerpt(task.title.trim(), limits::TITLE_CHARS - 1).into_owned();
-            task.metadata.insert("title".into(), std::mem::replace(&mut task.title, cut).into());
+            metadata.insert("title".into(), std::mem::replace(&mut task.title, cut).into());
         }
         let is_repeat = unique != address;
+        self.metadata.push(metadata);
         self.tasks.push(ArchivedTask {
             id: Some(id_at(place)),
             project: Some(project.to_owned()),
@@ -84,7 +95,7 @@ impl Backlog {
     pub(super) fn set_aside(&mut self, place: usize, field: &str, value: &str) {
         let shown = excerpt(value, 60);
         self.warn(place, format!("{shown:?} is not a known {field}, and is kept in its metadata"));
-        self.tasks[place].metadata.insert(field.to_owned(), value.into());
+        self.metadata[place].insert(field.to_owned(), value.into());
     }
 
     pub(super) fn finish(self) -> Converted {
@@ -92,7 +103,8 @@ impl Backlog {
         let mut write = |line: Line| line.write_to(&mut lines).expect("tasks serialise");
         write(Line::Header(Header { version: VERSION, last_task_id: None, converted: true }));
         let totals = Totals { tasks: self.tasks.len(), events: 0 };
-        for mut task in self.tasks {
+        for (mut task, metadata) in self.tasks.into_iter().zip(self.metadata) {
+            task.metadata = metadata.into();
             if matches!(task.status, Some(Status::Completed | Status::InReview)) {
                 task.progress = 100;
                 task.result.get_or_insert(success(None));

@@ -114,10 +114,9 @@ fn add_issue(
         started_at,
         completed_at,
         remarks: comments(&mut fields)?,
-        metadata: fields.into_metadata()?,
         ..ArchivedTask::default()
     };
-    let place = backlog.add(project, address, task);
+    let place = backlog.add(project, address, task, fields.into_metadata()?);
     unfit.into_iter().for_each(|(field, value)| backlog.set_aside(place, field, &value));
     Ok(place)
 }
@@ -180,7 +179,8 @@ fn add_edge(
         ("blocks" | "parentchild", None) => backlog.warn_of_dangling(place, &target),
         (other, _) => {
             let whole = serde_json::from_str(source.get()).unwrap_or_else(|_| source.get().into());
-            let kept = task.metadata.entry("dependencies").or_insert(Value::Array(Vec::new()));
+            let kept =
+                backlog.metadata[place].entry("dependencies").or_insert(Value::Array(Vec::new()));
             kept.as_array_mut().into_iter().zip([whole]).for_each(|(kept, edge)| kept.push(edge));
             if matches!(other, "parentchild" | "conditionalblocks" | "waitsfor") {
                 let target = excerpt(&target, 100);

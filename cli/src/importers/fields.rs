@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use profclaw_api::{ApiError, task::Metadata, text::excerpt};
+use profclaw_api::{ApiError, text::excerpt};
 use serde::{Deserialize, Deserializer, de};
-use serde_json::value::RawValue;
+use serde_json::{Map, Value, value::RawValue};
 
 use super::{cause, refusal};
 
@@ -115,7 +115,7 @@ impl<'a> Fields<'a> {
         Ok((!sections.is_empty()).then(|| sections.join("\n\n")))
     }
 
-    pub(super) fn into_metadata(self) -> Result<Metadata, ApiError> {
+    pub(super) fn into_metadata(self) -> Result<Map<String, Value>, ApiError> {
         let present = self.entries.iter().filter(|(_, value)| value.get() != "null");
         present.map(|(name, value)| Ok((name.clone(), self.parse(name, value)?))).collect()
     }

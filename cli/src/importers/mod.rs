@@ -56,7 +56,7 @@ impl Format {
             Self::TaskMaster => taskmaster::read,
             Self::Beads => beads::read,
         };
-        decode::check_depth(text.as_bytes())?;
+        decode::check_shape(text.as_bytes(), usize::MAX)?;
         read(&text, project).map(Backlog::finish)
     }
 }

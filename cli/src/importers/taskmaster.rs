@@ -116,10 +116,9 @@ fn add_task(
         prompt: fields.sections(&PROMPT)?,
         priority: parent.map(|parent| backlog.tasks[parent].priority).unwrap_or_default(),
         parent_id: parent.map(id_at),
-        metadata: fields.into_metadata()?,
         ..ArchivedTask::default()
     };
-    let place = backlog.add(project, &address, task);
+    let place = backlog.add(project, &address, task, fields.into_metadata()?);
     if let Some(word) = priority {
         match word.parse() {
             Ok(priority) => backlog.tasks[place].priority = priority,

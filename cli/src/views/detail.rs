@@ -105,7 +105,7 @@ fn facts(page: &mut Page, task: &Task) {
         fact("Tokens", usage(&task.token_usage).into());
     }
     if !detail.metadata.is_empty() {
-        fact("Metadata", serde_json::Value::Object(detail.metadata.clone()).into());
+        fact("Metadata", detail.metadata.as_json().into());
     }
     for (name, at) in [
         ("Created", Some(task.created_at)),

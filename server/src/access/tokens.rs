@@ -78,7 +78,7 @@ pub(crate) async fn confirm(app: &App, caller: &Caller) -> Result<()> {
 
 fn rejected() -> ApiError {
     let message = "The token is unknown or was revoked. Get a new one from an admin, and run \
-                   `profclaw login`.";
+                   `profclaw login`; `profclaw logout` forgets a saved one.";
     ApiError::new(ErrorCode::Unauthorized, message)
 }
 

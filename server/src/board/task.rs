@@ -118,7 +118,7 @@ impl TaskPage {
     /// The optional fields that are set, each under its name.
     fn facts(&self) -> Vec<(&'static str, String)> {
         let detail = &self.detail;
-        let metadata = serde_json::to_string(&detail.metadata).ok();
+        let metadata = Some(detail.metadata.as_json().to_owned());
         let unlinked = detail.source_url.clone().filter(|_| self.source_link().is_none());
         let facts = [
             ("Assigned to", self.card.assigned_agent.clone()),

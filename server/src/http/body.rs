@@ -1,30 +1,84 @@
-//! Reading a request's body within limits of size, time and total memory.
+//! Reading a request's body within limits of size and time, and bounding the memory of all bodies.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
-use axum::body::{Body, HttpBody};
+use axum::body::{Body, Bytes, HttpBody};
 use futures_util::StreamExt;
-use profclaw_api::{ApiError, ErrorCode, limits};
-use tokio::sync::{Semaphore, SemaphorePermit};
+use profclaw_api::{ApiError, ErrorCode, decode, limits};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, SemaphorePermit};
 
 use crate::error::{Error, Result};
 
 /// Room for one import beside ordinary requests.
 const BYTES_IN_FLIGHT: usize = limits::IMPORT_BYTES + (32 << 20);
+/// About what a short string in a list takes once parsed.
+const BYTES_PER_VALUE: usize = 64;
+const REPLY_BYTES_IN_FLIGHT: usize = 64 << 20;
+/// A smaller reply goes straight into its socket's buffer.
+const LARGE_REPLY_BYTES: usize = 64 << 10;
+/// Readers can load pages faster than they are encoded, and until then their size is not counted.
+const FULL_PAGES_AT_ONCE: usize = 4;
 /// A sender has this long, and a second more for each `SLOWEST_BYTES_PER_SECOND` that it sends.
 const GRACE: Duration = Duration::from_secs(20);
 const SLOWEST_BYTES_PER_SECOND: usize = 64 << 10;
 
 /// Bounds the bytes of all the requests being served, so that overload is a 503 and not growth.
-pub(crate) struct BodyBudget(Semaphore);
+pub(crate) struct BodyBudget {
+    requests: Semaphore,
+    replies: Arc<Semaphore>,
+    full_pages: Semaphore,
+}
 
 impl Default for BodyBudget {
     fn default() -> Self {
-        Self(Semaphore::new(BYTES_IN_FLIGHT))
+        Self {
+            requests: Semaphore::new(BYTES_IN_FLIGHT),
+            replies: Arc::new(Semaphore::new(REPLY_BYTES_IN_FLIGHT)),
+            full_pages: Semaphore::new(FULL_PAGES_AT_ONCE),
+        }
+    }
+}
+
+struct CountedReply {
+    bytes: Vec<u8>,
+    _share: OwnedSemaphorePermit,
+}
+
+impl AsRef<[u8]> for CountedReply {
+    fn as_ref(&self) -> &[u8] {
+        &self.bytes
     }
 }
 
 impl BodyBudget {
+    /// Waits for a turn to load a page of whole tasks.
+    pub(crate) async fn full_page_turn(&self) -> SemaphorePermit<'_> {
+        self.full_pages.acquire().await.expect("it is never closed")
+    }
+
+    /// A reply that counts against the budget until it has been sent.
+    pub(crate) fn hold_reply(&self, bytes: Vec<u8>) -> Result<Bytes> {
+        if bytes.len() < LARGE_REPLY_BYTES {
+            return Ok(bytes.into());
+        }
+        let size = bytes.len().min(REPLY_BYTES_IN_FLIGHT) as u32;
+        let share = self.replies.clone().try_acquire_many_owned(size);
+        let _share = share.map_err(|_| Error::overloaded())?;
+        Ok(Bytes::from_owner(CountedReply { bytes, _share }))
+    }
+
+    /// Like [`Self::read`], with a share that also covers the body once it is parsed.
+    pub(crate) async fn read_json(&self, body: Body) -> Result<(Vec<u8>, SemaphorePermit<'_>)> {
+        let (json, mut share) = self.read(body, limits::BODY_BYTES).await?;
+        let values = decode::check_shape(&json, limits::JSON_VALUES)?;
+        share.merge(self.reserve(values * BYTES_PER_VALUE)?);
+        Ok((json, share))
+    }
+
+    fn reserve(&self, bytes: usize) -> Result<SemaphorePermit<'_>> {
+        self.requests.try_acquire_many(bytes as u32).map_err(|_| Error::overloaded())
+    }
+
     /// The body, and its share of the budget. Keep the share until the request is answered.
     pub(crate) async fn read(
         &self,
@@ -34,9 +88,7 @@ impl BodyBudget {
         if body.size_hint().lower() > limit as u64 {
             return Err(limits::body_too_large(limit).into());
         }
-        let reserve =
-            |bytes: usize| self.0.try_acquire_many(bytes as u32).map_err(|_| Error::overloaded());
-        let (mut bytes, mut share) = (Vec::new(), reserve(0)?);
+        let (mut bytes, mut share) = (Vec::new(), self.reserve(0)?);
         let started = tokio::time::Instant::now();
         let mut chunks = body.into_data_stream();
         loop {
@@ -53,7 +105,7 @@ impl BodyBudget {
             if bytes.len() + chunk.len() > limit {
                 return Err(limits::body_too_large(limit).into());
             }
-            share.merge(reserve(chunk.len())?);
+            share.merge(self.reserve(chunk.len())?);
             bytes.extend_from_slice(&chunk);
         }
     }

@@ -22,7 +22,6 @@ impl InputReader {
     ) -> Result<I, ApiError> {
         let body = body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body).trim_ascii();
         let body = if body.is_empty() { b"{}" } else { body };
-        decode::check_depth(body)?;
         let exact =
             (query.is_empty() && body.starts_with(b"{")).then(|| serde_json::from_slice(body));
         let input: I = match exact {

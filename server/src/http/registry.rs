@@ -58,7 +58,11 @@ impl Registry {
         F: Future<Output = Result<O::Output>> + Send,
     {
         self.respond::<O, _>(JSON, move |app, call, _| async move {
-            Ok(reply::json(O::ROUTE.status, &handler(app, Arc::new(call)).await?))
+            let json = reply::encode(&handler(app.clone(), Arc::new(call)).await?);
+            // A write has had its effect by now, so its reply cannot be refused.
+            let is_read = O::ROUTE.method == Method::Get;
+            let json = if is_read { app.bodies.hold_reply(json)? } else { json.into() };
+            Ok(reply::encoded(O::ROUTE.status, json))
         })
     }
 
@@ -81,7 +85,7 @@ impl Registry {
                 let target =
                     O::Target::from_segment(&segment).ok_or_else(|| no_such_id(&segment))?;
                 let key = idempotency_key(&O::ROUTE, &parts)?;
-                let (body, _share) = app.bodies.read(body, limits::BODY_BYTES).await?;
+                let (body, _share) = app.bodies.read_json(body).await?;
                 let input = reader.read(&segment, parts.uri.query().unwrap_or_default(), &body)?;
                 drop(body);
                 handler(app.clone(), Call { caller, target, input, key }, parts).await

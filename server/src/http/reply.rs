@@ -1,4 +1,5 @@
 use axum::{
+    body::{Body, Bytes},
     http::{HeaderValue, StatusCode, header},
     response::{IntoResponse, Response},
 };
@@ -11,11 +12,19 @@ use crate::error::Error;
 const TASK_BYTES: usize = 2048;
 
 pub(crate) fn json(status: u16, body: &impl Serialize) -> Response {
-    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    encoded(status, encode(body).into())
+}
+
+pub(super) fn encode(body: &impl Serialize) -> Vec<u8> {
     let mut bytes = Vec::with_capacity(TASK_BYTES);
     serde_json::to_writer(&mut bytes, body).expect("wire types serialise");
-    (status, [(header::CONTENT_TYPE, HeaderValue::from_static("application/json"))], bytes)
-        .into_response()
+    bytes
+}
+
+pub(super) fn encoded(status: u16, json: Bytes) -> Response {
+    let status = StatusCode::from_u16(status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let media_type = HeaderValue::from_static("application/json");
+    (status, [(header::CONTENT_TYPE, media_type)], Body::from(json)).into_response()
 }
 
 impl IntoResponse for Error {

@@ -42,9 +42,7 @@ impl RemoteTool {
             name += &format!("_{}", taken.len());
         }
         let mut input_schema = plain_schema::of(&original.schema_as_json_value());
-        for (_, part) in input_schema.iter_mut().filter(|(keyword, _)| *keyword != "required") {
-            connection.redactor.json(part);
-        }
+        connection.redactor.schema(&mut input_schema);
         // Where a server gives no hints, MCP says to assume the worst.
         let hints = original.annotations.clone().unwrap_or_default();
         let read_only = hints.read_only_hint == Some(true);
@@ -101,7 +99,7 @@ impl RemoteTool {
 fn redacted(result: CallToolResult, redactor: &Redactor) -> ToolResult {
     let to_json = |block| serde_json::to_value(block).expect("content serialises");
     let mut content: Vec<_> = result.content.into_iter().map(to_json).collect();
-    let mut structured_content = result.structured_content;
-    content.iter_mut().chain(&mut structured_content).for_each(|value| redactor.json(value));
+    content.iter_mut().for_each(|block| redactor.block(block));
+    let structured_content = result.structured_content.map(|data| redactor.data(data));
     ToolResult { content, structured_content, is_error: result.is_error == Some(true) }
 }

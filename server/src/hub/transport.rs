@@ -2,8 +2,8 @@
 
 use std::{error::Error, io, time::Duration};
 
-use futures_util::{StreamExt, stream::BoxStream};
-use profclaw_api::operations::servers::NewServer;
+use futures_util::{StreamExt, TryStreamExt, stream::BoxStream};
+use profclaw_api::{operations::servers::NewServer, surrogates::LineMender};
 use reqwest::header::HeaderValue;
 use rmcp::transport::{
     DynamicTransportError, StreamableHttpClientTransport,
@@ -67,7 +67,8 @@ fn paced(output: ChildStdout) -> PacedOutput {
         }
         Ok(chunk)
     });
-    StreamReader::new(chunks.boxed())
+    let mut mender = LineMender::default();
+    StreamReader::new(chunks.map_ok(move |chunk: Bytes| mender.push(&chunk).into()).boxed())
 }
 
 /// What went wrong underneath, such as a refused connection, which rmcp's message leaves out.

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use profclaw_api::text::tidy_path;
+
 use super::Record;
 
 /// Knows the checkouts that a task's absolute paths may lie in.
@@ -16,32 +18,16 @@ impl Speller {
     }
 
     fn new<'a>(roots: impl Iterator<Item = &'a str>) -> Self {
-        Self { roots: roots.map(tidy).filter(|root| is_absolute(root)).collect() }
+        Self { roots: roots.map(tidy_path).filter(|root| is_absolute(root)).collect() }
     }
 
     /// Segments that each end in `/`, so that "lies inside" is "starts with". The whole checkout
     /// is the empty string.
     pub(crate) fn spell(&self, path: &str) -> String {
-        let path = tidy(path);
+        let path = tidy_path(path);
         let inside = self.roots.iter().find_map(|root| path.strip_prefix(root));
         inside.map(str::to_owned).unwrap_or(path)
     }
-}
-
-fn tidy(path: &str) -> String {
-    let path = path.trim();
-    let mut segments = Vec::new();
-    for segment in path.split(['/', '\\']) {
-        match segment {
-            "" | "." => {}
-            // A pattern stands for the folder that it searches.
-            _ if segment.contains('*') => break,
-            ".." if segments.last().is_some_and(|last| *last != "..") => _ = segments.pop(),
-            _ => segments.push(segment),
-        }
-    }
-    let start = if path.starts_with(['/', '\\']) { "/" } else { "" };
-    segments.iter().fold(start.to_owned(), |spelled, segment| spelled + segment + "/")
 }
 
 fn is_absolute(spelled: &str) -> bool {

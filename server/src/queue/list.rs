@@ -24,6 +24,7 @@ const DEFAULT_LIMIT: u32 = 50;
 pub(crate) async fn tasks(app: Arc<App>, call: Arc<Call<ListTasks>>) -> Result<TaskPage> {
     let search_is_behind =
         matches::query_of(&call.input).is_some() && !search::catch_up(&app).await?;
+    let _turn = if call.input.full { Some(app.bodies.full_page_turn().await) } else { None };
     Ok(TaskPage { search_is_behind, ..app.store.read(call, page).await? })
 }
 

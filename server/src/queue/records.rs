@@ -7,7 +7,7 @@ use std::{
 
 use profclaw_api::{
     TaskId,
-    task::{Failure, TaskResult},
+    task::{Failure, Metadata, TaskResult},
     text::{from_wire_name, wire_name},
 };
 
@@ -204,7 +204,7 @@ fn brief_columns(task: &Record) -> Vec<Column<'_>> {
         ("source_url", brief.source_url.to_value()),
         ("repository", brief.repository.to_value()),
         ("branch", brief.branch.to_value()),
-        ("metadata", json(&brief.metadata)),
+        ("metadata", Value::Text(brief.metadata.as_json().into())),
         ("description", brief.description.to_value()),
         ("prompt", brief.prompt.to_value()),
     ]
@@ -274,7 +274,7 @@ impl FromRow for Whole {
         brief.source_url = row.take()?;
         brief.repository = row.take()?;
         brief.branch = row.take()?;
-        brief.metadata = row.take_json()?;
+        brief.metadata = Metadata::from_json(row.take()?).map_err(Error::internal)?;
         brief.description = row.take()?;
         brief.prompt = row.take()?;
         Ok(Self(task))

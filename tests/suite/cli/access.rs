@@ -34,6 +34,18 @@ async fn a_token_works_from_login_until_it_is_revoked() {
 }
 
 #[tokio::test]
+async fn logout_is_the_way_back_from_a_revoked_login_to_no_token() {
+    let server = Server::start().await;
+    let cli = server.cli();
+    cli.with_input(server.token("viewer", None).await).ok(&["login"]).await;
+    cli.ok(&words("token revoke 1")).await;
+    cli.refused(&["status"], "unauthorized").await;
+    assert_eq!(cli.ok(&["logout"]).await["wasLoggedIn"], true);
+    cli.ok(&["status"]).await;
+    assert_eq!(cli.ok(&["logout"]).await["wasLoggedIn"], false);
+}
+
+#[tokio::test]
 async fn login_takes_a_token_however_it_was_saved_and_keeps_no_bad_one() {
     let server = locked_server().await;
     let (cli, secret) = (server.cli(), server.token("viewer", None).await);

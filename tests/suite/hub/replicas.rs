@@ -21,7 +21,7 @@ async fn each_replica_follows_the_configs_and_lists_every_bridge() {
     a.admin().post(&format!("{path}/approve"), json!({})).await.ok();
     for replica in [&a, &b] {
         until_tool(replica, "old__odd_name").await;
-        assert_eq!(text(call(replica, "old__odd_name", json!({})).await, false), "odd");
+        assert_eq!(text(call(replica, "old__odd_name", json!({})).await, false), "odd\u{fffd}");
     }
     b.delete(&path).await.ok();
     for replica in [&a, &b] {

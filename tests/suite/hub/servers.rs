@@ -11,7 +11,7 @@ async fn a_paged_and_changing_tool_list_is_followed() {
     assert_eq!((&added["toolCount"], &added["protocolVersion"]), (&json!(6), &json!("2024-11-05")));
     let odd = tool(&server, "old__odd_name").await.unwrap();
     assert_eq!((&odd["server"], &odd["source"]), (&json!("old"), &json!("external")));
-    assert_eq!(text(call(&server, "old__odd_name", json!({})).await, false), "odd");
+    assert_eq!(text(call(&server, "old__odd_name", json!({})).await, false), "odd\u{fffd}");
     assert_eq!(tool(&server, "get_task").await.unwrap()["source"], "builtin");
     call(&server, "get_task", json!({})).await.refused(404, "not_found");
 
@@ -44,7 +44,7 @@ async fn a_crash_is_reported_and_the_server_is_started_again() {
     .await;
     assert_eq!(back["lastError"], "The program ended (exit status: 3).\nGiving up on the key");
     until_tool(&server, "shaky__odd_name").await;
-    assert_eq!(text(call(&server, "shaky__odd_name", json!({})).await, false), "odd");
+    assert_eq!(text(call(&server, "shaky__odd_name", json!({})).await, false), "odd\u{fffd}");
     until_ended(&server.sandbox, "first").await;
 }
 
@@ -73,7 +73,7 @@ async fn servers_that_hang_flood_or_do_not_exist_harm_nothing_else() {
         reply = call(&server, "good__hang", json!({})) => panic!("{reply:?}"),
         () = async {
             exists("checkout/hanging").await;
-            assert_eq!(text(call(&server, "good__odd_name", json!({})).await, false), "odd");
+            assert_eq!(text(call(&server, "good__odd_name", json!({})).await, false), "odd\u{fffd}");
             server.create(json!({"title": "Still working"})).await;
         } => {}
     }

@@ -216,3 +216,15 @@ async fn edits_of_different_fields_at_once_all_stay() {
         }
     }
 }
+
+#[tokio::test]
+async fn the_session_lists_a_file_once_however_it_is_spelled() {
+    let server = Server::start().await;
+    server.create(json!({"title": "t"})).await;
+    let mut bridge = Bridge::start(&server.sandbox).await;
+    bridge.call("claim_task", json!({})).await.ok();
+    let report = json!({"filesModified": ["a.rs", "./a.rs", "b/../a.rs"]});
+    bridge.call("report_progress", report).await.ok();
+    let state = bridge.call("get_session_state", json!({})).await.ok().to_string();
+    assert_eq!(state.matches("a.rs").count(), 1, "{state}");
+}

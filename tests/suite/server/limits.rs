@@ -1,6 +1,7 @@
-use std::process::Stdio;
+use std::{collections::BTreeSet, io, process::Stdio};
 
-use futures_util::future::join_all;
+use futures_util::{future::join_all, stream};
+use reqwest::Body;
 use serde_json::{Value, json};
 use tokio::{
     io::{AsyncBufReadExt, AsyncWriteExt, BufReader},
@@ -20,6 +21,11 @@ fn nested(depth: usize) -> Value {
     json!({"title": "t", "metadata": (2..depth).fold(json!({}), |inner, _| json!({"a": inner}))})
 }
 
+/// A task that is far larger parsed than sent.
+fn zeros(count: usize) -> Value {
+    json!({"title": "t", "metadata": {"a": vec![0; count]}})
+}
+
 /// Sends the head of a request and the start of its body.
 async fn begin_upload(server: &Server, path: &str, length: usize, sent: usize) -> TcpStream {
     let mut socket = TcpStream::connect(("127.0.0.1", server.sandbox.port)).await.unwrap();
@@ -32,7 +38,8 @@ async fn begin_upload(server: &Server, path: &str, length: usize, sent: usize) -
 
 /// Starts a server that dies if its writable memory passes 512 MiB.
 async fn capped_server() -> Server {
-    let server = Server::start().await;
+    // Otherwise the allocator maps 1 GiB at once, which the limit counts although it is untouched.
+    let server = Server::start_with(&[("MIMALLOC_ARENA_RESERVE", "32MiB")]).await;
     let mut prlimit = server.sandbox.command("prlimit");
     prlimit.args([format!("--pid={}", server.pid()), format!("--data={}", 512 * MEBIBYTE)]);
     assert!(prlimit.stdout(Stdio::null()).status().await.unwrap().success());
@@ -43,6 +50,8 @@ async fn check_each_limit(server: &Server) {
     let batch = |count| json!({"tasks": vec![json!({"title": "t"}); count]});
     let needing = |count| json!({"title": "t", "dependsOn": Vec::from_iter(1..=count)});
     let with = |field: &str, text: String| json!({"title": "t", field: text});
+    let labelled = |count| json!({"title": "t", "labels": files(count)});
+    let offering = |count| json!({"question": "Which?", "options": files(count)});
     for (path, most, over, name) in [
         ("/batch", batch(1000), batch(1001), "tasks"),
         ("", needing(1000), needing(1001), "dependsOn"),
@@ -53,6 +62,11 @@ async fn check_each_limit(server: &Server) {
             with("prompt", "x".repeat(MEBIBYTE + 1)),
             "prompt",
         ),
+        ("", with("project", "é".repeat(200)), with("project", "é".repeat(201)), "project"),
+        ("", with("paths", "x".repeat(1024)), with("paths", "x".repeat(1025)), "1024"),
+        ("", labelled(100), labelled(101), "labels"),
+        ("", zeros(249_997), zeros(249_998), "250000"),
+        ("/3/questions", offering(20), offering(21), "options"),
         ("", nested(64), nested(65), "64"),
         ("/claim", json!({"waitSeconds": 300}), json!({"waitSeconds": 301}), "waitSeconds"),
         ("/2/progress", json!({"progress": 100}), json!({"progress": 101}), "progress"),
@@ -74,6 +88,19 @@ async fn check_each_limit(server: &Server) {
     server.get("/api/tasks?limit=1001").await.refused(400, "invalid_input");
     let brackets = Some("[".repeat(2 * MEBIBYTE));
     server.send("POST", "/api/tasks", brackets).await.refused(400, "invalid_input");
+
+    let chunks = stream::iter([MEBIBYTE, MEBIBYTE, 1].map(|size| io::Result::Ok(vec![b' '; size])));
+    let unannounced = server.request("POST", "/api/tasks").body(Body::wrap_stream(chunks));
+    assert_eq!(unannounced.send().await.unwrap().status(), 413);
+
+    let header = json!({"profclaw": {"version": 1}});
+    let many = format!("{}\n", json!({"task": {"id": 1, "title": "t"}})).repeat(500_001);
+    let wide = format!(r#"{{"task":{{"metadata":{{"a":[{}0]}}}}}}"#, "0,".repeat(10 * MEBIBYTE));
+    for (lines, name) in [(many, "500000; send fewer"), (wide, "500000 values")] {
+        let refusal = server.send("POST", "/api/import", Some(format!("{header}\n{lines}"))).await;
+        let refusal = refusal.refused(400, "invalid_input");
+        assert!(refusal["error"].as_str().unwrap().contains(name), "{refusal}");
+    }
 
     // No byte of these bodies is sent, so only their announced length can have been refused.
     for (path, limit) in [("/api/tasks", 2 * MEBIBYTE), ("/api/import", 64 * MEBIBYTE)] {
@@ -114,6 +141,38 @@ async fn more_uploads_than_memory_holds_get_503() {
     drop(stalled);
     eventually("the server takes work again", async || {
         (server.post("/api/tasks", json!({"title": "t"})).await.status == 201).then_some(())
+    })
+    .await;
+}
+
+#[tokio::test]
+#[ignore = "needs prlimit"]
+async fn many_requests_for_the_largest_metadata_are_served_or_get_503() {
+    let server = capped_server().await;
+    let task = zeros(249_997).to_string();
+    server.send("POST", "/api/tasks", Some(task.clone())).await.ok();
+    let writes = (0..32).map(|_| server.send("POST", "/api/tasks", Some(task.clone())));
+    let reads = (0..32).map(|_| server.request("GET", "/api/tasks/1").send());
+    let (writes, reads) = tokio::join!(join_all(writes), join_all(reads));
+    assert!(writes.iter().all(|reply| [201, 503].contains(&reply.status)));
+    assert!(reads.iter().all(|reply| reply.as_ref().unwrap().status() == 200));
+}
+
+#[tokio::test]
+#[ignore = "needs prlimit"]
+async fn more_unread_pages_than_memory_holds_get_503() {
+    let server = capped_server().await;
+    for _ in 0..9 {
+        server.create(json!({"title": "t", "prompt": "x".repeat(MEBIBYTE)})).await;
+    }
+    let page = || server.request("GET", "/api/tasks?full=true").send();
+    let unread = join_all((0..24).map(|_| page())).await;
+    let statuses = BTreeSet::from_iter(unread.iter().map(|page| page.as_ref().unwrap().status()));
+    assert!(statuses.into_iter().eq([200, 503]));
+
+    drop(unread);
+    eventually("pages are served again", async || {
+        (page().await.unwrap().status() == 200).then_some(())
     })
     .await;
 }

@@ -20,7 +20,7 @@ pub struct Args {
 impl Args {
     pub(super) async fn run(self, context: &Context) -> Result<(), ApiError> {
         let text = input::file(&self.file)?;
-        decode::check_depth(text.as_bytes())?;
+        decode::check_shape(text.as_bytes(), usize::MAX)?;
         let mut body = match serde_json::from_str(&text) {
             Ok(Value::Array(tasks)) => json!({ "tasks": tasks }),
             parsed => parsed.map_err(|error| file_error("read JSON from", &self.file, error))?,

@@ -40,6 +40,9 @@ impl File {
         let mut lines = numbered.filter(|(_, line)| !line.is_empty());
         let (mut last, first) = lines.next().unwrap_or((1, &[]));
         let header = read_header(first).map_err(|error| on_line(last, error))?;
+        // Counted again line by line, but an export's own spelling can be counted unparsed.
+        let task_lines = lines.clone().filter(|(_, line)| line.starts_with(br#"{"task""#));
+        limits::count("tasks", task_lines.count(), limits::IMPORT_TASKS)?;
         let (tasks, ids, edges, events, warnings) = Default::default();
         let mut file = Self { header, tasks, ids, edges, events, warnings };
         let mut has_ended = false;
@@ -169,8 +172,9 @@ fn on_line(number: usize, error: ApiError) -> ApiError {
 }
 
 fn parse(line: &[u8]) -> Result<Line, ApiError> {
-    // The object that names the line's kind does not count, so that any stored task fits.
-    decode::check_depth(line.get(1..).unwrap_or_default())?;
+    // So that any stored task fits, the object that names the line's kind does not count, and
+    // there is room for what reports have added.
+    decode::check_shape(line.get(1..).unwrap_or_default(), 2 * limits::JSON_VALUES)?;
     serde_json::from_slice(line).or_else(|_| match serde_json::from_slice(line) {
         Ok(value) => decode::typed(value),
         Err(cause) => {
@@ -200,7 +204,7 @@ fn check_task(task: &ArchivedTask) -> Result<TaskId, ApiError> {
     limits::range("id", Some(id.0), 1..=LARGEST_ID)?;
     archive::given(task).check()?;
     limits::count("dependsOn", task.depends_on.len(), limits::PREREQUISITES)?;
-    if serde_json::to_string(&task.metadata).is_ok_and(|json| json.len() > limits::BODY_BYTES) {
+    if task.metadata.as_json().len() > limits::BODY_BYTES {
         return Err(ApiError::invalid("metadata", "is over the limit of 2 MiB; shorten it"));
     }
     limits::range("progress", Some(task.progress), 0..=100)?;

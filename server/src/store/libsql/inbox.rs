@@ -74,3 +74,31 @@ impl Inbox {
         self.arrived.notify_all();
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use profclaw_api::ErrorCode;
+
+    use super::*;
+    use crate::store::{Tx, job};
+
+    async fn nothing(_: &mut Tx, (): &()) -> Result<()> {
+        Ok(())
+    }
+
+    #[test]
+    fn a_full_inbox_refuses_until_a_job_is_taken() {
+        let (inbox, mut answers) = (Inbox::default(), Vec::new());
+        let mut send = || {
+            let (job, answer) = job::new(Arc::new(()), nothing);
+            answers.push(answer);
+            inbox.send(job)
+        };
+        (0..MOST_WAITING).try_for_each(|_| send()).unwrap();
+        assert_eq!(send().unwrap_err().into_public().code, ErrorCode::Overloaded);
+        inbox.take().unwrap();
+        send().unwrap();
+    }
+}
