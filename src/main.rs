@@ -4,6 +4,10 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser, Subcommand};
 
+/// Also replaces `malloc`, which SQLite calls for every statement that it runs.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// A durable work queue for AI coding agents
 #[derive(Parser)]
 #[command(name = "profclaw", version)]
