@@ -71,6 +71,19 @@ async fn write_in_every_way(api: &Rest, client: usize) -> Vec<String> {
         api.act(&id, "notes", json!({"text": mark()})).await.ok();
         let (verb, field) = if round % 2 == 0 { ("complete", "output") } else { ("fail", "error") };
         api.act(&id, verb, json!({field: mark(), "leaseToken": token})).await.ok();
+
+        let project = format!("waits-{client}");
+        let wait = json!({"project": project, "agent": mark(), "waitSeconds": 60});
+        let tasks =
+            [mark(), "next".into()].map(|title| json!({"title": title, "project": project}));
+        let (claim, batch) = tokio::join!(
+            api.post("/api/tasks/claim", wait),
+            api.post("/api/tasks/batch", json!({"tasks": tasks})),
+        );
+        let (claim, _) = (claim.ok(), batch.ok());
+        let result = json!({"output": mark(), "leaseToken": claim["leaseToken"],
+                            "next": {"project": project}});
+        api.act(claim["task"]["id"].as_str().unwrap(), "complete", result).await.ok();
     }
     marks
 }

@@ -12,7 +12,7 @@ mod schema;
 mod worker;
 mod world;
 
-fn setting(name: &str, default: u64) -> u64 {
+pub(crate) fn setting(name: &str, default: u64) -> u64 {
     let parse = |text: String| text.parse().unwrap_or_else(|_| panic!("{name} must be a number"));
     std::env::var(name).map_or(default, parse)
 }

@@ -1,10 +1,12 @@
-"""Keeps schemathesis from spending its time in long polls."""
+"""Lets schemathesis send imports, and keeps it from spending its time in long polls."""
 
 from contextlib import suppress
 
 import schemathesis
 
 LONGEST_WAIT = 300
+
+schemathesis.serializer.alias("application/x-ndjson", "text/plain")
 
 
 @schemathesis.hook

@@ -5,18 +5,23 @@ use profclaw_api::{
     Input, decode,
     operations::{
         listing::TaskFilter,
+        people::NewQuestion,
         tasks::{NewTasks, TaskPatch},
-        work::{Completion, Usage},
+        work::{Claim, Completion, Progress, Usage},
     },
 };
 use serde_json::{Value, json};
 
 use super::{BEADS, TASK_MASTER, export, import};
-use crate::support::Server;
+use crate::{faults::setting, support::Server};
 
 const ODD_VALUES: &str = r#"[null, true, 0, -1, 1, 2.1, 65.0, 1e300, 18446744073709551615, "", " ",
     "1", "65", "1e999", "True", "[", "[1, \"a\"]", "{\"title\": 7}", "é\u0000", "done", "task_01",
     "9999-12-31T23:59:59-12:00", [], [[]], [1, null, "2"], {}, {"id": 1}, [{"title": "a"}]]"#;
+
+fn seeded() -> Rng {
+    Rng::with_seed(setting("PROFCLAW_TEST_SEED", 1))
+}
 
 fn odd_value(random: &mut Rng) -> Value {
     let mut values: Vec<Value> = serde_json::from_str(ODD_VALUES).unwrap();
@@ -57,7 +62,7 @@ async fn damaged_files_are_imported_or_refused() {
     let server = Server::start().await;
     import(&server, BEADS, &[]).await;
     let files = [TASK_MASTER, BEADS, &export(&server).await];
-    let (mut random, mut taken) = (Rng::with_seed(1), 0);
+    let (mut random, mut taken) = (seeded(), 0);
     for round in 0..90 {
         let file = damaged(&mut random, files[round % files.len()]);
         let shown = String::from_utf8_lossy(&file).into_owned();
@@ -77,9 +82,7 @@ async fn damaged_files_are_imported_or_refused() {
 }
 
 fn coerce_nonsense<I: Input>(random: &mut Rng) {
-    let settings = schemars::generate::SchemaSettings::default();
-    let generator = settings.with(|settings| settings.inline_subschemas = true).into_generator();
-    let schema = generator.into_root_schema_for::<I>().to_value();
+    let schema = decode::schema_of::<I>();
     let names: Vec<_> = schema["properties"].as_object().unwrap().keys().collect();
     let mut taken = 0;
     for _ in 0..1000 {
@@ -101,10 +104,13 @@ fn coerce_nonsense<I: Input>(random: &mut Rng) {
 
 #[test]
 fn odd_arguments_are_coerced_or_refused() {
-    let random = &mut Rng::with_seed(2);
+    let random = &mut seeded();
     coerce_nonsense::<NewTasks>(random);
     coerce_nonsense::<TaskPatch>(random);
     coerce_nonsense::<TaskFilter>(random);
     coerce_nonsense::<Completion>(random);
     coerce_nonsense::<Usage>(random);
+    coerce_nonsense::<Claim>(random);
+    coerce_nonsense::<Progress>(random);
+    coerce_nonsense::<NewQuestion>(random);
 }

@@ -122,6 +122,7 @@ async fn what_is_recent_or_still_to_be_followed_stays_and_by_default_everything_
     let path = server.sandbox.path("checkout/queue.db");
     let age = "UPDATE tasks SET updated_at = updated_at - 86400000 * iif(id = 2, 6, 8);
                UPDATE events SET at = at - 86400000 * iif(task_id = 2, 6, 8);
+               UPDATE cursors SET seq = (SELECT max(seq) FROM events) WHERE name = 'activity';
                INSERT INTO cursors VALUES ('slow follower', 5);";
     open_database(&path).await.execute_batch(age).await.unwrap();
     server.start_again().await;
