@@ -6,10 +6,8 @@ import { Redis } from "ioredis";
 import { load, measureRate, report, task } from "./load.mjs";
 
 // One connection for the queue and the worker lets Redis flush both kinds of command together.
-const connection = new Redis(load.url, {
-  maxRetriesPerRequest: null,
-  enableAutoPipelining: process.env.PIPE === "1",
-});
+// Automatic pipelining stays off, since BullMQ is slower with it.
+const connection = new Redis(load.url, { maxRetriesPerRequest: null });
 const queue = new Queue("bench", { connection });
 
 async function lifecycleRate() {
