@@ -32,7 +32,12 @@ fn main() -> ExitCode {
         Err(error) => return profclaw_cli::explain_usage(&error),
     };
     match command {
-        Command::Serve(args) => profclaw_server::serve(args),
+        Command::Serve(args) => {
+            // Huge pages would double the allocator's memory, and gain no speed.
+            #[cfg(target_os = "linux")]
+            let _ = nix::sys::prctl::set_thp_disable(true);
+            profclaw_server::serve(args)
+        }
         Command::Client(command) => profclaw_cli::run(*command, globals, Arguments::command),
     }
 }
