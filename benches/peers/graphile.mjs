@@ -15,7 +15,8 @@ async function work(_payload, helpers) {
 const runner = await run({
   connectionString: load.url,
   concurrency: load.clients,
-  maxPoolSize: Number(process.env.POOL ?? 16),
+  // No larger pool was faster on two cores.
+  maxPoolSize: 4,
   logger: new Logger(() => () => {}),
   taskList: {
     work,
@@ -25,12 +26,12 @@ const runner = await run({
       );
       await helpers.query("ALTER TABLE progress ADD PRIMARY KEY (slot)");
       // A backlog keeps the local queue full.
-      const jobs = Array.from({ length: Number(process.env.SEED ?? 1000) }, () => ({ identifier: "work", payload: task }));
+      const jobs = Array.from({ length: 1000 }, () => ({ identifier: "work", payload: task }));
       await helpers.addJobs(jobs);
     },
   },
   // The batching that its guide to performance recommends.
-  preset: { worker: { localQueue: { size: Number(process.env.LQ ?? 500) }, completeJobBatchDelay: Number(process.env.CD ?? 0) } },
+  preset: { worker: { localQueue: { size: 500 }, completeJobBatchDelay: 50 } },
 });
 runner.events.on("job:success", () => finished++);
 await runner.addJob("begin");
