@@ -47,6 +47,8 @@ fn write_task_master_project(folder: &Path) {
     let tasks = json!({"master": {"tasks": Vec::from_iter((1..=BACKLOG).map(task))}});
     fs::create_dir_all(folder.join(".taskmaster/tasks")).unwrap();
     fs::write(folder.join(".taskmaster/tasks/tasks.json"), tasks.to_string()).unwrap();
+    // Without this it takes an enclosing checkout for the project, and leaves its telemetry on.
+    fs::write(folder.join("package.json"), "{}").unwrap();
     let config = json!({"global": {"anonymousTelemetry": false}});
     fs::write(folder.join(".taskmaster/config.json"), config.to_string()).unwrap();
 }
