@@ -67,13 +67,13 @@ async fn a_holder_that_lost_its_lease_stays_fenced_off() {
     server.until_status("1", "queued").await;
     cli.ok(&words("task claim 1 --agent second")).await;
 
-    let before = server.task("1").await;
+    let before = server.running_task("1").await;
     for report in ["progress 1 9", "complete 1", "fail 1", "release 1", "heartbeat 1", "ask 1 Why"]
     {
         let message = cli.refused(&words(&format!("task {report}")), "lease_lost").await;
         assert!(message.contains("profclaw task claim task_01"), "{message}");
     }
-    assert_eq!(server.task("1").await, before);
+    assert_eq!(server.running_task("1").await, before);
 
     // Even once the task is free, when a report with no token would be taken.
     cli.ok(&words("task release 1 --agent second")).await;

@@ -110,12 +110,12 @@ async fn a_lost_task_is_taken_again_only_by_an_explicit_claim() {
     let mut bridge = holder(&server, &[]).await;
     server.act(FIRST, "release", json!({"force": true})).await.ok();
     let token = server.claim(FIRST, "successor").await;
-    let before = server.task(FIRST).await;
+    let before = server.running_task(FIRST).await;
     for tool in ["report_progress", "complete_task", "fail_task", "release_task"] {
         let error = bridge.call(tool, json!({"taskId": 1})).await.refused("lease_lost");
         assert!(error.contains("Stop") && error.contains("claim_task"), "{error}");
     }
-    assert_eq!(server.task(FIRST).await, before);
+    assert_eq!(server.running_task(FIRST).await, before);
 
     server.act(FIRST, "release", json!({"leaseToken": token})).await.ok();
     bridge.call("report_progress", json!({"taskId": 1})).await.refused("lease_lost");

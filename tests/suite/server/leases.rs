@@ -21,11 +21,11 @@ async fn a_former_holder_cannot_disturb_the_next() {
     server.until_status(&id, "queued").await;
     let newest = server.claim(&id, "b").await;
 
-    let before = (server.task(&id).await, server.events(&id).await);
+    let before = (server.running_task(&id).await, server.events(&id).await);
     for verb in REPORTS {
         server.act(&id, verb, stale.clone()).await.refused(409, "lease_lost");
     }
-    assert_eq!((server.task(&id).await, server.events(&id).await), before);
+    assert_eq!((server.running_task(&id).await, server.events(&id).await), before);
     server.act(&id, "complete", json!({"leaseToken": newest})).await.ok();
     server.act(&id, "complete", stale).await.refused(409, "lease_lost");
 }

@@ -93,6 +93,13 @@ impl Rest {
         self.get(&format!("/api/tasks/{id}")).await.ok()["task"].take()
     }
 
+    /// A running task without its lease's expiry, which a server that stalls may move at any time.
+    pub(crate) async fn running_task(&self, id: &str) -> Value {
+        let mut task = self.task(id).await;
+        assert!(task["lease"]["expiresAt"].take().is_string());
+        task
+    }
+
     /// Calls `/api/tasks/ID/VERB`.
     pub(crate) async fn act(&self, id: &str, verb: &str, body: Value) -> Reply {
         let method = if verb == "progress" { "PATCH" } else { "POST" };
