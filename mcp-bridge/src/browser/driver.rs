@@ -79,10 +79,6 @@ impl Driver {
     }
 
     async fn navigate(&self, to: Destination, args: args::Navigate) -> Text {
-        let crashed: Vec<_> = (self.pages.lock().open.values())
-            .filter(|page| page.crashed)
-            .map(|page| page.tab.clone())
-            .collect();
         let current = self.pages.lock().current_tab();
         let tab = match (current, &to) {
             (Ok(tab), Destination::Address(_)) if !args.new_page => tab,
@@ -91,6 +87,10 @@ impl Driver {
             }
             (current, _) => current?,
         };
+        let crashed: Vec<_> = (self.pages.lock().open.values())
+            .filter(|page| page.crashed)
+            .map(|page| page.tab.clone())
+            .collect();
         for tab in crashed {
             self.pages.lock().note(&format!("Page {} had crashed, and was closed.", tab.number));
             navigation::close_page(&self.browser, &self.pages, tab);

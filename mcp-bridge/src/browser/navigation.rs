@@ -72,6 +72,14 @@ async fn load(session: &Session, url: &Url) -> Result<(), ApiError> {
 
 /// Opens a blank page, which becomes the current one.
 pub(super) async fn open_page(browser: &Session, pages: &SharedPages) -> Result<Tab, ApiError> {
+    match open_blank(browser, pages).await {
+        // The page may have been given a spare renderer that had died with the others.
+        Err(error) if error.code == ErrorCode::Unavailable => open_blank(browser, pages).await,
+        outcome => outcome,
+    }
+}
+
+async fn open_blank(browser: &Session, pages: &SharedPages) -> Result<Tab, ApiError> {
     // A window of its own keeps a page rendering while another is in use.
     let command =
         CreateTargetParams { new_window: Some(true), ..CreateTargetParams::new("about:blank") };
