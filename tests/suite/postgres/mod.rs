@@ -5,6 +5,7 @@ pub(crate) mod cluster;
 mod moving;
 mod outages;
 mod races;
+mod relay;
 mod replicas;
 mod startup;
 mod webhooks;

@@ -3,14 +3,12 @@
 use std::time::Duration;
 
 use futures_util::future::join_all;
-use reqwest::Url;
 use serde_json::json;
-use tokio::{
-    net::{TcpListener, TcpStream},
-    sync::watch,
-};
 
-use super::cluster::{Cluster, replica_at};
+use super::{
+    cluster::{Cluster, replica_at},
+    relay::Relay,
+};
 use crate::{
     server::events,
     support::{Rest, eventually},
@@ -68,8 +66,7 @@ async fn waiting_claims_and_streams_outlive_a_cut_connection() {
     let claims = join_all((0..5).map(|_| a.post("/api/tasks/claim", json!({"waitSeconds": 50}))));
     let cut_and_create = async {
         a.post("/api/tasks/claim", json!({"waitSeconds": 1})).await.ok();
-        // One that is busy may be committing, which is the next test's case.
-        cluster.cut_connections("state = 'idle'").await;
+        cluster.cut_connections("TRUE").await;
         b.post("/api/tasks/batch", json!({"tasks": vec![json!({"title": "t"}); 5]})).await.ok();
     };
     for claimed in tokio::join!(claims, cut_and_create).0 {
@@ -94,19 +91,19 @@ async fn a_commit_that_is_cut_off_is_neither_acknowledged_nor_repeated() {
     assert_eq!(server.get("/api/tasks").await.ok()["total"], 0);
 }
 
-/// Forwards connections to a port. While `is_open` is false they stay up, and nothing passes.
-async fn relay(listener: TcpListener, port: u16, is_open: watch::Receiver<bool>) {
-    while let Ok((mut near, _)) = listener.accept().await {
-        let mut is_open = is_open.clone();
-        tokio::spawn(async move {
-            let mut far = TcpStream::connect(("127.0.0.1", port)).await.unwrap();
-            while is_open.wait_for(|open| *open).await.is_ok() {
-                tokio::select! {
-                    _ = tokio::io::copy_bidirectional(&mut near, &mut far) => return,
-                    _ = is_open.changed() => {}
-                }
-            }
-        });
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_request_that_changes_nothing_survives_a_cut_at_any_point() {
+    let cluster = Cluster::start();
+    let relay = Relay::start(&cluster.url).await;
+    let server = replica_at(&relay.url).await;
+    for packets in 0..24 {
+        // The first cut forces a new connection. The second moves from its login to its commit.
+        relay.cut_after([0, packets]);
+        while relay.has_cuts_left() {
+            let reply = server.post("/api/tasks/claim", json!({"waitSeconds": 0})).await.ok();
+            assert!(reply["task"].is_null());
+        }
     }
 }
 
@@ -114,17 +111,13 @@ async fn relay(listener: TcpListener, port: u16, is_open: watch::Receiver<bool>)
 #[ignore = "needs PostgreSQL"]
 async fn a_database_that_falls_silent_hangs_nobody() {
     let cluster = Cluster::start();
-    let mut url = Url::parse(&cluster.url).unwrap();
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), url.port().unwrap());
-    url.set_port(Some(listener.local_addr().unwrap().port())).unwrap();
-    let (network, is_open) = watch::channel(true);
-    tokio::spawn(relay(listener, port, is_open));
-    let server = replica_at(url.as_str()).await;
+    let relay = Relay::start(&cluster.url).await;
+    let server = replica_at(&relay.url).await;
     server.create(json!({"title": "t"})).await;
 
-    network.send_replace(false);
+    relay.set_silent(true);
     assert_unavailable(&server).await;
-    network.send_replace(true);
+    relay.set_silent(false);
     until_ready(&server).await;
     assert_eq!(server.get("/api/tasks").await.ok()["total"], 1);
 }

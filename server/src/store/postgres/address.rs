@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use percent_encoding::percent_decode_str;
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout};
 use tokio_postgres::{
     Client, Config, Socket,
     config::{Host, SslMode, TargetSessionAttrs},
@@ -12,10 +12,9 @@ use tokio_postgres::{
 use tokio_postgres_rustls::MakeRustlsConnect;
 
 use super::{
-    fault::describe,
+    fault::{Fault, Kind, describe},
     tls::{self, Trust},
 };
-use crate::error::{Error, Result};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -82,14 +81,18 @@ impl Address {
         Ok(Self { config, tls: tls::connector(trust)? })
     }
 
-    pub(super) async fn connect(&self) -> Result<(Client, Wire)> {
+    pub(super) async fn connect(&self) -> Result<(Client, Wire), Fault> {
         // The driver's own limit is for each host, and does not cover logging in.
         let for_each_host = *self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
         let limit = for_each_host.saturating_mul(self.config.get_hosts().len().max(1) as u32);
-        timeout(limit, self.config.connect(self.tls.clone()))
-            .await
-            .map_err(|_| Error::Unavailable("it did not answer in time".to_owned()))?
-            .map_err(|error| Error::Unavailable(describe(&error)))
+        let start = Instant::now();
+        let cause = match timeout(limit, self.config.connect(self.tls.clone())).await {
+            Ok(Ok(connection)) => return Ok(connection),
+            Ok(Err(error)) => describe(&error),
+            Err(_) => "it did not answer in time".to_owned(),
+        };
+        let kind = if start.elapsed() < for_each_host { Kind::Disconnected } else { Kind::Silent };
+        Err(Fault::unavailable(kind, &cause))
     }
 }
 

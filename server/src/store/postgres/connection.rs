@@ -59,7 +59,7 @@ pub(in crate::store) struct Connection {
 }
 
 impl Connection {
-    pub(super) async fn open(address: &Address, access: Access) -> Result<Self> {
+    pub(super) async fn open(address: &Address, access: Access) -> Result<Self, Fault> {
         let for_access = match access {
             Access::Read => {
                 "SET default_transaction_isolation = 'repeatable read';
@@ -104,7 +104,7 @@ impl Connection {
         self.hold_back("COMMIT", &[]).await?;
         let outcome = self.flush().await.map(drop);
         if let Some(fault) = self.fault.as_mut().filter(|it| it.kind == Kind::Disconnected) {
-            fault.kind = Kind::Unknown;
+            fault.kind = Kind::InDoubt;
         }
         outcome
     }

@@ -20,8 +20,10 @@ pub(super) enum Kind {
     Rejected,
     /// The connection is gone, and the transaction with it.
     Disconnected,
-    /// The database fell silent, or the connection broke during a commit, which may have happened.
-    Unknown,
+    /// The connection broke during the commit, which may have happened.
+    InDoubt,
+    /// The database did not answer in time. It may still commit.
+    Silent,
 }
 
 impl Fault {

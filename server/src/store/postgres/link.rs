@@ -36,9 +36,9 @@ pub(super) struct Answer {
 }
 
 impl Link {
-    pub(super) async fn open(address: &Address, settings: &str) -> Result<Self> {
+    pub(super) async fn open(address: &Address, settings: &str) -> Result<Self, Fault> {
         let (client, mut wire) = address.connect().await?;
-        drive(&mut wire, client.batch_execute(settings)).await.map_err(|fault| fault.error)?;
+        drive(&mut wire, client.batch_execute(settings)).await?;
         Ok(Self { client, wire })
     }
 
@@ -105,5 +105,5 @@ async fn drive<T>(
         }
     });
     let outcome = timeout(SILENCE, driven).await;
-    outcome.unwrap_or_else(|_| Err(Fault::unavailable(Kind::Unknown, "it stopped answering")))
+    outcome.unwrap_or_else(|_| Err(Fault::unavailable(Kind::Silent, "it stopped answering")))
 }

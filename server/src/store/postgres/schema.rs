@@ -25,7 +25,7 @@ pub(super) fn too_new(version: usize) -> String {
 
 /// Runs the migrations that are missing, all or none. The error is the cause, in words.
 pub(super) async fn migrate(address: &Address) -> Result<(), String> {
-    let (mut client, wire) = address.connect().await.map_err(|error| match error {
+    let (mut client, wire) = address.connect().await.map_err(|fault| match fault.error {
         crate::error::Error::Unavailable(cause) => cause,
         other => other.to_string(),
     })?;

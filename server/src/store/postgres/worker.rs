@@ -27,6 +27,8 @@ const BATCH_LOCK_WAIT: &str = "100ms";
 /// Outlasts the locks of a frozen server.
 const LONE_LOCK_WAIT: &str = "12s";
 const MOST_FAILURES: u8 = 10;
+/// A connection that is cut as it opens does not show that the database is gone.
+const CONNECTION_TRIES: u8 = 3;
 
 pub(super) struct Worker {
     pub(super) access: Access,
@@ -39,13 +41,19 @@ pub(super) struct Worker {
 struct Batch {
     is_shared: bool,
     waiting: VecDeque<Entry>,
-    /// With how each fared, which for a write is not final until the commit.
-    worked: Vec<(Entry, Result<()>)>,
+    worked: Vec<Worked>,
+}
+
+struct Worked {
+    entry: Entry,
+    /// For a write, not final until the commit.
+    outcome: Result<()>,
+    has_written: bool,
 }
 
 impl Batch {
     fn answer(&mut self) {
-        self.worked.drain(..).for_each(|(entry, outcome)| entry.job.finish(outcome));
+        self.worked.drain(..).for_each(|worked| worked.entry.job.finish(worked.outcome));
     }
 }
 
@@ -69,8 +77,16 @@ impl Worker {
     }
 
     async fn connect(&self) -> Result<Tx> {
-        let connection = Connection::open(&self.address, self.access).await?;
-        Ok(Tx::new(tx::Connection::Postgres(Box::new(connection))))
+        let mut tries = 1;
+        loop {
+            match Connection::open(&self.address, self.access).await {
+                Ok(opened) => return Ok(Tx::new(tx::Connection::Postgres(Box::new(opened)))),
+                Err(fault) if fault.kind == Kind::Disconnected && tries < CONNECTION_TRIES => {
+                    tries += 1;
+                }
+                Err(fault) => return Err(fault.error),
+            }
+        }
     }
 
     /// Says whether the connection can serve again.
@@ -88,8 +104,11 @@ impl Worker {
                 let connection = connection_of(tx);
                 let fault = connection.fault.take().unwrap_or_else(|| Fault::rejected(error));
                 let is_usable = fault.spares_connection() && connection.roll_back().await.is_ok();
-                let worked = batch.worked.into_iter().map(|(entry, _)| entry);
-                self.retry_or_fail(worked.chain(batch.waiting).collect(), &fault, batch.is_shared);
+                // A job that wrote nothing can run again, whatever became of the commit.
+                let is_in_doubt = |it: &mut Worked| it.has_written && fault.kind == Kind::InDoubt;
+                fail(batch.worked.extract_if(.., is_in_doubt).map(|it| it.entry), &fault.error);
+                let undone = batch.worked.into_iter().map(|it| it.entry).chain(batch.waiting);
+                self.retry_or_fail(undone.collect(), &fault, batch.is_shared);
                 is_usable
             }
         }
@@ -113,9 +132,10 @@ impl Worker {
             };
             drop(running);
             let outcome = outcome.unwrap_or_else(|_| Err(Error::internal("an operation panicked")));
-            batch.worked.push((entry, outcome.clone()));
+            let has_written = connection_of(tx).writes != writes;
+            batch.worked.push(Worked { entry, outcome: outcome.clone(), has_written });
             if let Err(error) = outcome {
-                if connection_of(tx).writes != writes || connection_of(tx).fault.is_some() {
+                if has_written || connection_of(tx).fault.is_some() {
                     return Err(error);
                 }
                 tx.signals.truncate(signals);
@@ -129,10 +149,10 @@ impl Worker {
 
     fn retry_or_fail(&self, mut batch: Vec<Entry>, fault: &Fault, was_shared: bool) {
         let may_pass = match fault.kind {
-            Kind::Deadlock | Kind::Disconnected => true,
+            Kind::Deadlock | Kind::Disconnected | Kind::InDoubt => true,
             // Running alone shows which job was at fault.
             Kind::Rejected => was_shared,
-            Kind::Unknown => false,
+            Kind::Silent => false,
         };
         if !may_pass || batch.iter().any(|entry| entry.failures >= MOST_FAILURES) {
             return fail(batch, &fault.error);
