@@ -22,6 +22,19 @@ impl Deref for Server {
     }
 }
 
+/// A failing test shows the end of its server's log, which often holds the cause.
+impl Drop for Server {
+    fn drop(&mut self) {
+        if std::thread::panicking()
+            && let Ok(log) = std::fs::read_to_string(self.sandbox.path("server.log"))
+        {
+            let lines = Vec::from_iter(log.lines());
+            let last = &lines[lines.len().saturating_sub(8)..];
+            eprintln!("The log of {} ends:\n{}", self.sandbox.url(), last.join("\n"));
+        }
+    }
+}
+
 impl Server {
     pub(crate) async fn start() -> Self {
         Self::start_with(&[]).await
@@ -51,6 +64,11 @@ impl Server {
         let mut server = Self { process: None, sandbox, variables, rest };
         server.start_again().await;
         server
+    }
+
+    /// They take effect at the next start.
+    pub(crate) fn set_variables(&mut self, variables: &[(&str, &str)]) {
+        self.variables.extend(variables.iter().map(|&(name, value)| (name.into(), value.into())));
     }
 
     /// Starts a stopped server on the same data and port.

@@ -10,7 +10,9 @@ const A_MOMENT: (&str, &str) = (SETTING, "0.000001");
 /// Starts the server again with retention on, so that nothing goes while a test sets its scene.
 async fn start_pruning(mut server: Server, variables: &[(&str, &str)]) -> Server {
     server.stop(Signal::SIGTERM).await;
-    Server::start_in(server.sandbox, variables).await
+    server.set_variables(variables);
+    server.start_again().await;
+    server
 }
 
 async fn titles(server: &Server) -> Vec<String> {
@@ -128,7 +130,7 @@ async fn what_is_recent_or_still_to_be_followed_stays_and_by_default_everything_
     server.start_again().await;
     assert_eq!(titles(&server).await, ["old", "recent", "unfollowed"]);
 
-    let mut server = start_pruning(server, &[ON_FILE, (SETTING, "7")]).await;
+    let mut server = start_pruning(server, &[(SETTING, "7")]).await;
     eventually("a pass ends", async || server.log().contains("pruned").then_some(())).await;
     assert_eq!(titles(&server).await, ["recent", "unfollowed"]);
     server.stop(Signal::SIGTERM).await;
