@@ -93,18 +93,53 @@ async fn a_commit_that_is_cut_off_is_neither_acknowledged_nor_repeated() {
 
 #[tokio::test]
 #[ignore = "needs PostgreSQL"]
-async fn a_request_that_changes_nothing_survives_a_cut_at_any_point() {
+async fn a_request_that_only_reads_survives_a_cut_at_any_point() {
     let cluster = Cluster::start();
     let relay = Relay::start(&cluster.url).await;
-    let server = replica_at(&relay.url).await;
     for packets in 0..24 {
+        // A server for each round, so that no login meets more cuts than it has tries.
+        let server = replica_at(&relay.url).await;
+        let claim = async || server.post("/api/tasks/claim", json!({"waitSeconds": 0})).await.ok();
+        claim().await;
         // The first cut forces a new connection. The second moves from its login to its commit.
         relay.cut_after([0, packets]);
         while relay.has_cuts_left() {
-            let reply = server.post("/api/tasks/claim", json!({"waitSeconds": 0})).await.ok();
-            assert!(reply["task"].is_null());
+            assert!(claim().await["task"].is_null());
         }
     }
+}
+
+#[tokio::test]
+#[ignore = "needs PostgreSQL"]
+async fn a_commit_whose_answer_is_lost_is_not_repeated() {
+    let cluster = Cluster::start();
+    let relay = Relay::start(&cluster.url).await;
+    let server = replica_at(&relay.url).await;
+    let (mut sent, mut cut_points) = (0, (0..8).cycle());
+    let in_doubt = eventually("a commit is cut", async || {
+        relay.cut_after(cut_points.next());
+        while relay.has_cuts_left() {
+            sent += 1;
+            let reply = server.post("/api/tasks", json!({"title": format!("task {sent}")})).await;
+            if reply.status == 503 {
+                return Some(format!("task {sent}"));
+            }
+            reply.ok();
+        }
+        None
+    })
+    .await;
+    let stored = eventually("the commit has landed", async || {
+        let page = server.get("/api/tasks?limit=200").await.ok();
+        page["tasks"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|task| task["title"] == in_doubt)
+            .then_some(page)
+    })
+    .await;
+    assert_eq!(stored["total"], sent);
 }
 
 #[tokio::test]

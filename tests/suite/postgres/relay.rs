@@ -59,6 +59,7 @@ impl Relay {
     }
 
     /// Lets each number of packets through in turn, and ends the connection that sends the next.
+    /// The database still acts on that one, but its answer is lost.
     pub(super) fn cut_after(&self, packets: impl IntoIterator<Item = u32>) {
         self.cuts.0.lock().unwrap().extend(packets);
     }
@@ -82,10 +83,15 @@ async fn forward(
             length = database.read_buf(&mut answer) => length?,
         };
         _ = is_silent.wait_for(|is_silent| !is_silent).await;
-        if length == 0 || (answer.is_empty() && !cuts.spare_packet()) {
+        if length == 0 {
             return Ok(());
         }
         database.write_all(&request).await?;
+        if !request.is_empty() && !cuts.spare_packet() {
+            drop(server);
+            database.shutdown().await?;
+            return tokio::io::copy(&mut database, &mut tokio::io::sink()).await.map(drop);
+        }
         server.write_all(&answer).await?;
     }
 }

@@ -3,7 +3,7 @@
 use std::{fmt, time::Duration};
 
 use percent_encoding::percent_decode_str;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 use tokio_postgres::{
     Client, Config, Socket,
     config::{Host, SslMode, TargetSessionAttrs},
@@ -85,14 +85,10 @@ impl Address {
         // The driver's own limit is for each host, and does not cover logging in.
         let for_each_host = *self.config.get_connect_timeout().unwrap_or(&CONNECT_TIMEOUT);
         let limit = for_each_host.saturating_mul(self.config.get_hosts().len().max(1) as u32);
-        let start = Instant::now();
-        let cause = match timeout(limit, self.config.connect(self.tls.clone())).await {
-            Ok(Ok(connection)) => return Ok(connection),
-            Ok(Err(error)) => describe(&error),
-            Err(_) => "it did not answer in time".to_owned(),
-        };
-        let kind = if start.elapsed() < for_each_host { Kind::Disconnected } else { Kind::Silent };
-        Err(Fault::unavailable(kind, &cause))
+        timeout(limit, self.config.connect(self.tls.clone()))
+            .await
+            .map_err(|_| Fault::unavailable(Kind::Unreachable, "it did not answer in time"))?
+            .map_err(|error| Fault::of_login(&error))
     }
 }
 

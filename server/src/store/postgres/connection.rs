@@ -52,7 +52,8 @@ pub(in crate::store) struct Connection {
     held_back: Vec<Request>,
     sent: u64,
     ledger: Ledger,
-    /// How many statements may have changed something.
+    /// How many statements may have changed something. Work that adds none can be run twice, so a
+    /// `SELECT` must have no effect that matters when repeated.
     pub(super) writes: u64,
     /// Outlasts a caller that ignores an error, as `COMMIT` would roll back without a word.
     pub(super) fault: Option<Fault>,

@@ -1,6 +1,12 @@
 //! Why a transaction failed, which decides whether its work is tried again.
 
-use std::error::Error as _;
+use std::{
+    error::Error as _,
+    io::{
+        self,
+        ErrorKind::{BrokenPipe, ConnectionReset, UnexpectedEof},
+    },
+};
 
 use tokio_postgres::error::{Severity, SqlState};
 
@@ -22,8 +28,8 @@ pub(super) enum Kind {
     Disconnected,
     /// The connection broke during the commit, which may have happened.
     InDoubt,
-    /// The database did not answer in time. It may still commit.
-    Silent,
+    /// The database turned a connection away, or fell silent and may still commit.
+    Unreachable,
 }
 
 impl Fault {
@@ -33,6 +39,18 @@ impl Fault {
 
     pub(super) fn unavailable(kind: Kind, cause: &str) -> Self {
         Self { kind, error: Error::Unavailable(cause.to_owned()) }
+    }
+
+    /// Tells a connection that was cut as it opened from one that could not be had.
+    pub(super) fn of_login(error: &tokio_postgres::Error) -> Self {
+        let io_error = error.source().and_then(|source| source.downcast_ref::<io::Error>());
+        let was_cut = error.is_closed()
+            || error.code() == Some(&SqlState::ADMIN_SHUTDOWN)
+            || io_error.is_some_and(|it| {
+                matches!(it.kind(), ConnectionReset | BrokenPipe | UnexpectedEof)
+            });
+        let kind = if was_cut { Kind::Disconnected } else { Kind::Unreachable };
+        Self::unavailable(kind, &describe(error))
     }
 
     pub(super) fn spares_connection(&self) -> bool {

@@ -105,5 +105,5 @@ async fn drive<T>(
         }
     });
     let outcome = timeout(SILENCE, driven).await;
-    outcome.unwrap_or_else(|_| Err(Fault::unavailable(Kind::Silent, "it stopped answering")))
+    outcome.unwrap_or_else(|_| Err(Fault::unavailable(Kind::Unreachable, "it stopped answering")))
 }

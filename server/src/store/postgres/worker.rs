@@ -152,7 +152,7 @@ impl Worker {
             Kind::Deadlock | Kind::Disconnected | Kind::InDoubt => true,
             // Running alone shows which job was at fault.
             Kind::Rejected => was_shared,
-            Kind::Silent => false,
+            Kind::Unreachable => false,
         };
         if !may_pass || batch.iter().any(|entry| entry.failures >= MOST_FAILURES) {
             return fail(batch, &fault.error);
